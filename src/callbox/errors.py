@@ -1,0 +1,20 @@
+"""The one error that users see without a traceback."""
+
+from collections.abc import Sequence
+
+MAX_LISTED = 200
+
+
+class CallboxError(ValueError):
+    """Something that the user can put right. The message names the file, row or key."""
+
+
+def raise_problems(heading: str, problems: Sequence[str], total: int | None = None) -> None:
+    """Raise all of `problems` at once, if there are any. `total` counts those left unformatted too."""
+    total = len(problems) if total is None else total
+    if not total:
+        return
+    lines = list(problems[:MAX_LISTED])
+    if total > len(lines):
+        lines.append(f"... and {total - len(lines):,} more")
+    raise CallboxError("\n  ".join([f"{heading}:", *lines]))
