@@ -1,0 +1,18 @@
+"""Annotation tables: reading them as people have them, finding their recordings, and writing them."""
+
+from callbox.annotations.locating import align, locate, read_located
+from callbox.annotations.model import FORMATS, Annotations
+from callbox.annotations.reading import read_annotations, table_files
+from callbox.annotations.writing import format_annotations, write_annotations
+
+__all__ = [
+    "FORMATS",
+    "Annotations",
+    "align",
+    "format_annotations",
+    "locate",
+    "read_annotations",
+    "read_located",
+    "table_files",
+    "write_annotations",
+]

@@ -1,0 +1,57 @@
+"""Audacity's label tracks: start, end and label, then perhaps a backslash line with two frequencies."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from callbox.annotations.cells import TEXT, concat, written
+from callbox.annotations.delimited import first_lines
+from callbox.annotations.model import Layout, Sheet
+
+HEADER = ("start_s", "end_s", "label", "low_hz", "high_hz")
+UNDEFINED_HZ = -1
+_LABEL_LINE = re.compile(r'[ "]*-?[.,]?\d[^\t]*\t')
+
+
+def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
+    """The labels, or None if this is no label track. A blank file is a track without labels."""
+    # A title has no tab. An unknown header has, and must not pass for a title.
+    first = next((line for line in first_lines(text) if "\t" in line[0].strip()), None)
+    if text.strip() and not (first and _LABEL_LINE.match(first[0])):
+        return None
+    labels: list[list[str]] = []
+    rows = []
+    band_may_follow = False
+    for row, line in enumerate(text.split("\n"), 1):
+        cells = line.rstrip().split("\t")
+        if cells == [""] or (not rows and len(cells) == 1 and not re.match(r"\s*\d+[.,]\d+(\s|$)", line)):
+            continue
+        is_band = cells[0].strip() == "\\"
+        if len(cells) not in ((3,) if is_band else (2, 3)):
+            expected = "a backslash and two frequencies" if is_band else "start, end and label"
+            problem(row, f"expected {expected} between tabs, or a header above; found {line[:80]!r}")
+        elif not is_band:
+            labels.append([*cells, "", "", ""][:5])
+            rows.append(row)
+        elif band_may_follow:
+            labels[-1][3:] = cells[1:]
+        else:
+            problem(row, "a frequency line with no label line before it")
+        band_may_follow = bool(labels) and not is_band
+    columns = [pa.array([label[i] for label in labels], TEXT) for i in range(len(HEADER))]
+    return Sheet("audacity", HEADER, columns, np.array(rows, dtype=np.int64))
+
+
+def layout(boxes: pd.DataFrame) -> Layout:
+    # The format has no way to quote a tab or a line break.
+    label = pc.replace_substring_regex(written(boxes["label"]), "[\t\r\n]", " ")
+    lines = concat(written(boxes["start_s"]), "\t", written(boxes["end_s"]), "\t", label, "\n")
+    # Some readers pair lines blindly, so every label has a frequency line or none has.
+    if boxes["high_hz"].notna().any():
+        low, high = (written(boxes[name], f"{UNDEFINED_HZ:.1f}") for name in ("low_hz", "high_hz"))
+        lines = concat(lines, "\\\t", low, "\t", high, "\n")
+    return Layout("", lines)

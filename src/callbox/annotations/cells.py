@@ -1,0 +1,104 @@
+"""Columns of text: the numbers that people type in them, and numbers and text as we write them."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from callbox.annotations.model import DECIMALS
+
+TEXT = pa.large_string()
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"], TEXT)
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
+_CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,5}):([0-5]\d(?:[.,]\d+)?)")
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+# A spreadsheet runs a cell that starts with one of these. An apostrophe before it keeps it text.
+_FORMULA = r"[=+\-@\s]"
+
+
+def mask(values: pa.Array) -> np.ndarray:
+    return values.to_numpy(zero_copy_only=False)
+
+
+def is_empty(cells: pa.Array) -> np.ndarray:
+    return mask(pc.binary_length(cells)) == 0
+
+
+def concat(*parts: pa.Array | str) -> pa.Array:
+    texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
+    return pc.binary_join_element_wise(*texts)
+
+
+def read_numbers(cells: pa.Array, *, clock: bool) -> np.ndarray:
+    """NaN where a cell says nothing, and infinity where it is no number. A lone comma is a decimal one."""
+    filled = pc.if_else(is_empty(cells), None, cells)
+    # A cast that fails is slow to say so, so a few cells go first.
+    with suppress(pa.ArrowInvalid):
+        pc.cast(filled[:100], pa.float64())
+        return mask(pc.cast(filled, pa.float64()))
+    pointed = pc.replace_substring(filled, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        pc.cast(pointed[:100], pa.float64())
+        return mask(pc.cast(pointed, pa.float64()))
+    plain = pc.fill_null(pc.match_substring_regex(pointed, _PLAIN), False)
+    values = mask(pc.cast(pc.if_else(plain, pointed, None), pa.float64())).copy()
+    odd = ~mask(plain) & ~mask(pc.is_in(pc.utf8_lower(cells), _MISSING))
+    values[odd] = [_odd_number(cell, clock) for cell in cells.filter(odd).to_pylist()]
+    return values
+
+
+def _odd_number(cell: str, clock: bool) -> float:
+    if clock and (time := _CLOCK.fullmatch(cell)):
+        return int(time[1] or 0) * 3600 + int(time[2]) * 60 + float(time[3].replace(",", "."))
+    if grouped := _GROUPED.fullmatch(cell):
+        return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
+    return np.inf
+
+
+def doubtful_numbers(columns: list[pa.Array], table: np.ndarray, separator: str) -> list[np.ndarray]:
+    """For each column, the cells like 1,234 or 1.234 whose table does not show them to be decimals."""
+    commas = [mask(pc.match_substring(cells, ",")) for cells in columns]
+    if not any(comma.any() for comma in commas):
+        return commas
+    points = [mask(pc.match_substring(cells, ".")) for cells in columns]
+    either = [mask(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}[.,]\d{3}$")) for cells in columns]
+
+    def in_table(marks: list[np.ndarray]) -> np.ndarray:
+        return np.bincount(table, np.logical_or.reduce(marks))[table] > 0
+
+    sure_comma = in_table([c & ~p & ~e for c, p, e in zip(commas, points, either, strict=True)])
+    sure_point = in_table([p & ~c & ~e for c, p, e in zip(commas, points, either, strict=True)])
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    comma_fits = ~sure_point & (sure_comma | ((separator == ";") & ~in_table(points)))
+    point_fits = sure_point | ~in_table(commas)
+    return [e & ~np.where(c, comma_fits, point_fits) for c, e in zip(commas, either, strict=True)]
+
+
+def guarded(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(cells, f"^('*{_FORMULA})", r"'\1")
+
+
+def unguarded(cells: pa.Array) -> pa.Array:
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'('*{_FORMULA})", r"\1")
+
+
+def is_number(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def written(column: pd.Series, missing: str = "") -> pa.Array:
+    """A column as text. Floats always have a point, because other readers take the type from it."""
+    if column.dtype.kind == "f":
+        values = column.to_numpy(na_value=np.nan)
+        values = values.round(DECIMALS) if values.dtype == np.float64 else values
+        cells = pc.cast(pa.array(values, mask=~np.isfinite(values)), TEXT)
+        cells = pc.if_else(pc.ascii_is_decimal(cells), concat(cells, ".0"), cells)
+    else:
+        cells = pc.cast(pa.array(column if is_number(column) else column.astype("str")), TEXT)
+    cells = pc.fill_null(cells, missing)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells

@@ -1,0 +1,198 @@
+"""Reading one table or a folder of them."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from callbox.annotations import audacity, delimited, xeno_canto
+from callbox.annotations.boxes import Batch
+from callbox.annotations.columns import check_mapping, position_of
+from callbox.annotations.model import (
+    BOX_COLUMNS,
+    ORIGIN_COLUMNS,
+    Annotations,
+    Mention,
+    NotATable,
+    Report,
+    Sheet,
+)
+from callbox.annotations.names import TABLE_EXTENSIONS, split_name
+from callbox.errors import CallboxError
+
+MAX_TABLE_BYTES = 1 << 30
+DETECT_LOG = "recordings.csv"
+_DETECT_LOG_HEADER = b"recording,status,duration_s,detections,problem"
+# Files that often lie beside tables or audio. CONFIG and Summary come from recorders.
+_ASIDE = re.compile(r"(read_?me.*|notes?|licen[cs]e|credits|citation|config|.*_summary)", re.IGNORECASE)
+
+
+def table_files(path: str | Path) -> list[Path]:
+    """The file itself, or the tables in and below a folder, sorted."""
+    path = Path(path)
+    if not path.is_dir():
+        if not path.exists():
+            raise CallboxError(f"{path}: no such file or folder")
+        return [path]
+
+    def refuse(error: OSError) -> None:
+        raise CallboxError(f"{error.filename}: {error.strerror}")
+
+    files, seen = [], set()
+    for folder, below, names in os.walk(path, onerror=refuse, followlinks=True):
+        parent = Path(folder)
+        if (real := parent.resolve()) in seen:
+            below.clear()
+            continue
+        seen.add(real)
+        below[:] = sorted(name for name in below if not name.startswith("."))
+        files += [parent / n for n in names if n.lower().endswith(TABLE_EXTENSIONS) and not n.startswith(".")]
+    return sorted((file for file in files if not _is_detect_log(file)), key=Path.as_posix)
+
+
+def _is_detect_log(file: Path) -> bool:
+    if file.name != DETECT_LOG or not file.is_file() or not os.access(file, os.R_OK):
+        return False
+    with file.open("rb") as stream:
+        return _DETECT_LOG_HEADER in stream.readline(100)
+
+
+def read_annotations(
+    path: str | Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: Mapping[str, Sequence[str]] | None = None,
+) -> Annotations:
+    """Read a table, or every table in and below a folder.
+
+    `columns` maps our column names to the user's headers. `where` keeps the rows whose column has one of
+    the values, or leaves them out if the column's name ends in `!`.
+    """
+    report = Report()
+    annotations = read_into(report, path, columns or {}, where or {})
+    report.raise_problems()
+    return annotations
+
+
+def read_into(
+    report: Report, path: str | Path, columns: Mapping[str, str], where: Mapping[str, Sequence[str]]
+) -> Annotations:
+    """The sound boxes. The problems of the rest are left in `report`."""
+    check_mapping(columns)
+    path = Path(path)
+    root = path if path.is_dir() else path.parent
+    sheets = _read_sheets(path, root, columns, report)
+    groups: dict[object, dict[str, Sheet]] = defaultdict(dict)
+    for table, sheet in sheets.items():
+        groups[sheet.format, sheet.header, sheet.separator][table] = sheet
+    batches = [Batch(group, columns, report) for group in groups.values()]
+    if not batches:
+        report.raise_problems()
+        raise CallboxError(f"{path}: no annotation tables ({', '.join(TABLE_EXTENSIONS)}) in this folder")
+
+    for ours, theirs in columns.items():
+        if all(position_of(b.header, theirs) is None for b in batches) and any(len(b.rows) for b in batches):
+            report.problem(path.name, 0, f"--column {ours}={theirs}: no table has a column {theirs!r}")
+    for key, given in where.items():
+        values = [value.strip() for value in ([given] if isinstance(given, str) else given)]
+        seen = set().union(*(batch.apply_filter(key, values) for batch in batches))
+        if not seen:
+            report.problem(path.name, 0, f"--where {key}={','.join(values)} matches no row")
+        elif unseen := sorted(set(values) - seen):
+            report.count(f"Values of --where {key}= that match no row ({', '.join(unseen)})", len(unseen))
+
+    frames, mentions = [], list[Mention]()
+    for batch in batches:
+        frame = batch.boxes()
+        frames.append(frame.assign(mention=frame["mention"] + len(mentions)))
+        mentions += batch.mentions
+    mentions = _kept_apart(mentions, report)
+    return Annotations(
+        boxes=_joined(frames, mentions),
+        mentioned=tuple(sorted({mention.recording for mention in mentions})),
+        format=Counter(sheet.format for sheet in sheets.values()).most_common(1)[0][0],
+        notes=report.notes(),
+        mentions=tuple(mentions),
+        root=root.absolute().as_posix(),
+    )
+
+
+def _read_sheets(path: Path, root: Path, columns: Mapping[str, str], report: Report) -> dict[str, Sheet]:
+    sheets = {}
+    asides = []
+    depth = len(root.parts)
+    for file in table_files(path):
+        table = "/".join(file.parts[depth:]).encode(errors="replace").decode()
+        is_aside = file != path and _ASIDE.fullmatch(file.stem)
+        try:
+            text = _text(file)
+            if is_aside and not text.strip():
+                raise NotATable
+            sheets[table] = _parse(text, table, columns, report)
+        except OSError as error:
+            report.problem(table, 0, error.strerror or str(error))
+        except CallboxError as error:
+            if is_aside and isinstance(error, NotATable):
+                asides.append(table)
+            else:
+                report.problem(table, 0, str(error))
+    shown = ", ".join(asides[:3]) + (", ..." if asides[3:] else "")
+    report.count(f"Files left out that are not tables ({shown})", len(asides))
+    return sheets
+
+
+def _text(file: Path) -> str:
+    if file.stat().st_size > MAX_TABLE_BYTES:
+        raise CallboxError(f"over the limit of {MAX_TABLE_BYTES >> 20:,} MiB for one table; split it")
+    decoded = charset_normalizer.from_bytes(
+        file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise CallboxError("not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _parse(text: str, table: str, columns: Mapping[str, str], report: Report) -> Sheet:
+    if table.lower().endswith(".json") or xeno_canto.looks_like_json(text):
+        return xeno_canto.parse(text if text.strip() else "[]")
+    problem = partial(report.problem, table)
+    if sheet := delimited.parse(text, columns, problem) or audacity.parse(text, problem):
+        return sheet
+    first = text.lstrip()[:200].partition("\n")[0]
+    raise NotATable(
+        f"no Audacity labels, and no header with a start and an end time (it starts {first!r}); use "
+        "--column start_s=HEADER and end_s=HEADER, or move the file away if it holds no annotations"
+    )
+
+
+def _kept_apart(mentions: list[Mention], report: Report) -> list[Mention]:
+    """Where tables in different folders give one bare name, add their folders: it may be two recordings."""
+    folders = defaultdict(set)
+    for mention in mentions:
+        folders[mention.written].add(mention.table.rpartition("/")[0])
+    shared = {name for name in folders if len(folders[name]) > 1 and not split_name(name).folders}
+    report.count("Recording names that occur in several folders, told apart by folder", len(shared))
+    return [
+        m._replace(recording=m.table[: m.table.rfind("/") + 1] + m.written) if m.written in shared else m
+        for m in mentions
+    ]
+
+
+def _joined(frames: list[pd.DataFrame], mentions: list[Mention]) -> pd.DataFrame:
+    """All boxes, in the order of their tables and rows."""
+    boxes = pd.concat(frames, ignore_index=True)
+    tables = pd.array([mention.table for mention in mentions], dtype="str")
+    if frames[1:]:
+        rank = pd.factorize(tables, sort=True)[0][boxes["mention"]]
+        boxes = boxes.take(np.argsort(rank, kind="stable")).reset_index(drop=True)
+    mention = boxes["mention"].to_numpy()
+    recordings = pd.array([mention.recording for mention in mentions], dtype="str")
+    boxes = boxes.assign(recording=recordings.take(mention), table=tables.take(mention))
+    return boxes[[name for name in (*BOX_COLUMNS, "confidence", *ORIGIN_COLUMNS) if name in boxes]]
