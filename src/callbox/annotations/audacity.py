@@ -9,31 +9,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from callbox.annotations.cells import TEXT, concat, written
-from callbox.annotations.delimited import first_lines
-from callbox.annotations.model import Layout, Sheet
+from callbox.annotations.delimited import first_lines, records, split_lines, unix_lines
+from callbox.annotations.model import Layout, Sheet, check_size
 
 HEADER = ("start_s", "end_s", "label", "low_hz", "high_hz")
 UNDEFINED_HZ = -1
-_LABEL_LINE = re.compile(r'[ "]*-?[.,]?\d[^\t]*\t')
+_LABEL_LINE = re.compile(r'[ "]*-?(\d+\.\d+[ "]*,|\d*[.,]\d+[ "]*[\t;]|\d+[ "]*[\t;][ "]*\d+(?![\w -]))')
 
 
 def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
     """The labels, or None if this is no label track. A blank file is a track without labels."""
-    # A title has no tab. An unknown header has, and must not pass for a title.
-    first = next((line for line in first_lines(text) if "\t" in line[0].strip()), None)
-    if text.strip() and not (first and _LABEL_LINE.match(first[0])):
+    separator = _separator(text) if text and not text.isspace() else "\t"
+    if not separator:
         return None
+    text = unix_lines(text)
+    check_size(text.count("\n"), len(HEADER))
+    # Audacity quotes nothing, but a spreadsheet that saves the track again may.
+    split = split_lines if separator == "\t" and not text.startswith('"') else records
     labels: list[list[str]] = []
-    rows = []
+    rows: list[int] = []
     band_may_follow = False
-    for row, line in enumerate(text.split("\n"), 1):
-        cells = line.rstrip().split("\t")
-        if cells == [""] or (not rows and len(cells) == 1 and not re.match(r"\s*\d+[.,]\d+(\s|$)", line)):
+    for row, cells in split(text, separator, 1):
+        while cells and not cells[-1].strip():
+            cells.pop()
+        line = separator.join(cells)
+        if not cells or (not rows and len(cells) == 1 and not re.match(r"\s*\d+[.,]\d+(\s|$)", line)):
             continue
         is_band = cells[0].strip() == "\\"
         if len(cells) not in ((3,) if is_band else (2, 3)):
             expected = "a backslash and two frequencies" if is_band else "start, end and label"
-            problem(row, f"expected {expected} between tabs, or a header above; found {line[:80]!r}")
+            problem(row, f"expected Audacity's {expected}, or a header above; found {line[:80]!r}")
         elif not is_band:
             labels.append([*cells, "", "", ""][:5])
             rows.append(row)
@@ -43,7 +48,20 @@ def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
             problem(row, "a frequency line with no label line before it")
         band_may_follow = bool(labels) and not is_band
     columns = [pa.array([label[i] for label in labels], TEXT) for i in range(len(HEADER))]
-    return Sheet("audacity", HEADER, columns, np.array(rows, dtype=np.int64))
+    return Sheet("audacity", HEADER, columns, np.array(rows, dtype=np.int64), separator)
+
+
+def _separator(text: str) -> str | None:
+    """What separates the cells, if the first line with several of them is a label and not a header."""
+    before: list[str] = []
+    for line in first_lines(text):
+        if _LABEL_LINE.match(line[0]):
+            separator = next(mark for mark in "\t;," if mark in line[0])
+            # Without frequency lines, a CSV with no header is as likely to give start and duration.
+            is_track = separator != "," or "\n\\," in text
+            return separator if is_track and not any(separator in title for title in before) else None
+        before.append(line[0].rstrip("\t;, "))
+    return None
 
 
 def layout(boxes: pd.DataFrame) -> Layout:

@@ -1,6 +1,7 @@
 """Columns of text: the numbers that people type in them, and numbers and text as we write them."""
 
 import re
+import unicodedata
 from contextlib import suppress
 
 import numpy as np
@@ -14,7 +15,7 @@ TEXT = pa.large_string()
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"], TEXT)
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,5}):([0-5]\d(?:[.,]\d+)?)")
-_GROUPED = re.compile(r"([1-9]\d{0,2}([,.' \u00a0\u202f\u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,.' \u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 # A spreadsheet runs a cell that starts with one of these. An apostrophe before it keeps it text.
 _FORMULA = r"[=+\-@\s]"
 
@@ -24,7 +25,11 @@ def mask(values: pa.Array) -> np.ndarray:
 
 
 def is_empty(cells: pa.Array) -> np.ndarray:
-    return mask(pc.binary_length(cells)) == 0
+    return mask(pc.equal(pc.binary_length(cells), 0))
+
+
+def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
 def concat(*parts: pa.Array | str) -> pa.Array:
@@ -32,26 +37,29 @@ def concat(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*texts)
 
 
-def read_numbers(cells: pa.Array, *, clock: bool) -> np.ndarray:
-    """NaN where a cell says nothing, and infinity where it is no number. A lone comma is a decimal one."""
-    filled = pc.if_else(is_empty(cells), None, cells)
-    # A cast that fails is slow to say so, so a few cells go first.
-    with suppress(pa.ArrowInvalid):
-        pc.cast(filled[:100], pa.float64())
-        return mask(pc.cast(filled, pa.float64()))
-    pointed = pc.replace_substring(filled, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        pc.cast(pointed[:100], pa.float64())
-        return mask(pc.cast(pointed, pa.float64()))
-    plain = pc.fill_null(pc.match_substring_regex(pointed, _PLAIN), False)
-    values = mask(pc.cast(pc.if_else(plain, pointed, None), pa.float64())).copy()
+def read_numbers(cells: pa.Array, unit: str = "") -> np.ndarray:
+    """NaN where a cell says nothing, and infinity where it is no number. A lone comma is a decimal one.
+
+    Cells may repeat the `unit`, and with "s" they may be like 1:02.5.
+    """
+    numbers = pc.if_else(is_empty(cells), None, cells)
+    for old in ("", ","):
+        numbers = pc.replace_substring(numbers, old, ".") if old else numbers
+        with suppress(pa.ArrowInvalid):
+            pc.cast(numbers[:100], pa.float64())  # a long cast that fails is slow to say so
+            return mask(pc.cast(numbers, pa.float64()))
+    plain = pc.fill_null(pc.match_substring_regex(numbers, _PLAIN), False)
+    values = mask(pc.cast(pc.if_else(plain, numbers, None), pa.float64())).copy()
     odd = ~mask(plain) & ~mask(pc.is_in(pc.utf8_lower(cells), _MISSING))
-    values[odd] = [_odd_number(cell, clock) for cell in cells.filter(odd).to_pylist()]
+    values[odd] = [_odd_number(cell, unit) for cell in cells.filter(odd).to_pylist()]
     return values
 
 
-def _odd_number(cell: str, clock: bool) -> float:
-    if clock and (time := _CLOCK.fullmatch(cell)):
+def _odd_number(cell: str, unit: str) -> float:
+    cell = unicodedata.normalize("NFKC", cell).lower().removesuffix(unit).strip()
+    if re.fullmatch(r"-?\d+([.,]\d+)?", cell):
+        return float(cell.replace(",", "."))
+    if unit == "s" and (time := _CLOCK.fullmatch(cell)):
         return int(time[1] or 0) * 3600 + int(time[2]) * 60 + float(time[3].replace(",", "."))
     if grouped := _GROUPED.fullmatch(cell):
         return float(f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}")
@@ -64,7 +72,7 @@ def doubtful_numbers(columns: list[pa.Array], table: np.ndarray, separator: str)
     if not any(comma.any() for comma in commas):
         return commas
     points = [mask(pc.match_substring(cells, ".")) for cells in columns]
-    either = [mask(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}[.,]\d{3}$")) for cells in columns]
+    either = [mask(pc.match_substring_regex(cells, r"^[1-9]\d{0,2}[.,]\d{3}\D*$")) for cells in columns]
 
     def in_table(marks: list[np.ndarray]) -> np.ndarray:
         return np.bincount(table, np.logical_or.reduce(marks))[table] > 0
@@ -100,5 +108,4 @@ def written(column: pd.Series, missing: str = "") -> pa.Array:
         cells = pc.if_else(pc.ascii_is_decimal(cells), concat(cells, ".0"), cells)
     else:
         cells = pc.cast(pa.array(column if is_number(column) else column.astype("str")), TEXT)
-    cells = pc.fill_null(cells, missing)
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    return whole(pc.fill_null(cells, missing))

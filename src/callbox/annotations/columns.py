@@ -49,8 +49,8 @@ _USUAL = {
     "tag calltype soundtype",
     "confidence": "confidence score probability conf",
     "id": "selection id selec",
-    "view": "",
 }
+NUMBERS = ("start_s", "end_s", "duration_s", "offset_s", "low_hz", "high_hz", "confidence")
 _SECONDS = dict.fromkeys(["", "s", "sec", "secs", "second", "seconds", "mmss", "hmmss", "hhmmss"], 1.0)
 _UNITS = {
     "s": _SECONDS | {"ms": 1e-3, "msec": 1e-3, "milliseconds": 1e-3, "min": 60.0, "minutes": 60.0},
@@ -88,7 +88,7 @@ _NAMES = {
     for ours, usual in _USUAL.items()
 }
 # What --column accepts, with the column and the factor that each name means.
-_MAPPABLE = {ours: (ours, 1.0) for ours in _USUAL if ours not in ("file", "view")} | {
+_MAPPABLE = {ours: (ours, 1.0) for ours in _USUAL if ours != "file"} | {
     f"{ours.rpartition('_')[0]}_{unit}": (ours, _units(ours)[unit])
     for ours in _USUAL
     for unit in ("ms", "khz")

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
 
@@ -14,38 +14,66 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from callbox.annotations.cells import TEXT, concat, guarded, is_number, written
-from callbox.annotations.columns import RAVEN, find_columns, has_times, position_of
+from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, position_of
 from callbox.annotations.model import Layout, Sheet, check_size
 from callbox.errors import CallboxError
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARACTERS = 100_000
 # Below this, starting Arrow's parser costs more than it saves.
-_ARROW_CHARACTERS = 20_000
+_ARROW_BYTES = 100_000
 
 
-def first_lines(text: str) -> list[re.Match[str]]:
-    return list(islice(re.finditer(r".+", text), MAX_TITLE_LINES + 1))
+def first_lines(text: str) -> Iterator[re.Match[str]]:
+    return islice(re.finditer(r"[^\r\n]+", text), MAX_TITLE_LINES + 1)
 
 
-def parse(text: str, mapping: Mapping[str, str], problem: Callable[[int, str], None]) -> Sheet | None:
-    """The rows below the first line that has time columns, or None if there is no such line."""
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse(
+    text: str,
+    utf8: bytes,
+    mapping: Mapping[str, str],
+    filtered: Iterable[str],
+    problem: Callable[[int, str], None],
+) -> Sheet | None:
+    """The rows below the first line that has time columns, or None if there is no such line.
+
+    `utf8` is the same text. The `filtered` columns must keep their spelling, even if they hold numbers.
+    """
     for line in first_lines(text):
         if found := _header(line[0][:_MAX_HEADER_CHARACTERS], tuple(mapping.items())):
             break
     else:
         return None
     header, separator = found
-    body = text[line.end() + 1 :]
-    first_row = text.count("\n", 0, line.start()) + 2
-    lines = body.count("\n") + (not body.endswith("\n"))
+    head = text[: line.end()]
+    header_row = unix_lines(head).count("\n") + 1
+    # The body starts with the header's line break.
+    body = memoryview(utf8)[utf8.find(head.encode()) + len(head.encode()) :]
+    lines = max(_count(body, mark) if mark in text else 0 for mark in "\n\r") - text.endswith(("\n", "\r"))
     check_size(lines, len(header))
-    if cells := _regular_cells(body, separator, len(header), lines):
-        rows = np.arange(first_row, first_row + lines)
+    quoted = '"' in text
+    cells = None
+    # Arrow treats stray quotation marks otherwise than `records`, which allows for Raven's.
+    if len(body) > _ARROW_BYTES and not (quoted and (separator == "\t" or f'{separator} "' in text)):
+        types = _types(header, mapping, filtered)
+        cells = _regular_cells(body, separator, types, quoted)
+        cells = cells or _regular_cells(body, separator, [TEXT] * len(header), quoted)
+    if cells and len(cells[0]) == lines:
+        rows = np.arange(header_row + 1, header_row + 1 + lines)
     else:
-        cells, rows = _any_cells(body, separator, len(header), first_row, problem)
+        cells, rows = _any_cells(unix_lines(text[line.end() :]), separator, len(header), header_row, problem)
     is_raven = separator == "\t" and position_of(header, RAVEN["start_s"]) is not None
     return Sheet("raven" if is_raven else "csv", header, cells, rows, separator)
+
+
+def _count(body: memoryview, mark: str) -> int:
+    """Several times as fast as `bytes.count`. Blocks keep the temporary arrays in the cache."""
+    blocks = [np.frombuffer(body[i : i + (1 << 18)], np.uint8) for i in range(0, len(body), 1 << 18)]
+    return sum(int(np.count_nonzero(block == ord(mark))) for block in blocks)
 
 
 @lru_cache(maxsize=256)
@@ -59,52 +87,67 @@ def _header(line: str, mapping: tuple[tuple[str, str], ...]) -> tuple[tuple[str,
     return None
 
 
-def _regular_cells(body: str, separator: str, width: int, lines: int) -> list[pa.Array] | None:
-    """The fast way, for a large table with one full row on each line."""
-    if len(body) < _ARROW_CHARACTERS or ('"' in body and (separator == "\t" or f'{separator} "' in body)):
-        return None
-    names = [str(i) for i in range(width)]
+def _types(header: Sequence[str], mapping: Mapping[str, str], filtered: Iterable[str]) -> list[pa.DataType]:
+    types = [TEXT] * len(header)
+    verbatim = {position_of(header, name) for name in filtered}
+    for ours, column in find_columns(header, mapping).items():
+        if ours != "id" and column.position not in verbatim:
+            types[column.position] = pa.float64() if ours in NUMBERS else pa.dictionary(pa.int32(), TEXT)
+    return types
+
+
+def _regular_cells(
+    body: memoryview, separator: str, types: list[pa.DataType], quoted: bool
+) -> list[pa.ChunkedArray] | None:
+    """The fast way, for a large table with a full row on each line."""
+    columns = {str(i): kind for i, kind in enumerate(types)}
     try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(body.encode()),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
-        )
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=list(columns), skip_rows=1),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted
+            ),
+            pyarrow.csv.ConvertOptions(column_types=columns, null_values=["", "NA"], check_utf8=False),
+        ).columns
     except pa.ArrowInvalid:
         return None
-    return [column.combine_chunks() for column in table.columns] if len(table) == lines else None
 
 
 def _any_cells(
     body: str, separator: str, width: int, first_row: int, problem: Callable[[int, str], None]
 ) -> tuple[list[pa.Array], np.ndarray]:
-    records, rows = [], []
-    for row, record in _records(body, separator, first_row):
+    kept, rows = [], []
+    for row, record in records(body, separator, first_row):
         if len(record) > width and "".join(record[width:]).strip():
             problem(row, f"{len(record)} cells under {width} headers; quote cells that hold {separator!r}")
         elif record:
-            records.append(record[:width])
+            kept.append(record[:width])
             rows.append(row)
-    columns = zip_longest(range(width), *records, fillvalue="")
+    columns = zip_longest(range(width), *kept, fillvalue="")
     return [pa.array(column[1:], TEXT) for column in columns], np.array(rows, dtype=np.int64)
 
 
-def _records(body: str, separator: str, first_row: int) -> list[tuple[int, list[str]]]:
+def records(body: str, separator: str, first_row: int) -> list[tuple[int, list[str]]]:
+    """The cells of each row, with the line that it starts on."""
     if '"' in body:
         reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
-        records, row = [], first_row
+        found, row = [], first_row
         try:
             for record in reader:
-                records.append((row, record))
-                if separator == "\t" and any("\n" in cell and "\t" in cell for cell in record):
+                found.append((row, record))
+                if separator == "\t" and any(cell.count("\t") > 1 and "\n" in cell for cell in record):
                     raise csv.Error("a quotation mark swallowed rows")
                 row = first_row + reader.line_num
-            return records
+            return found
         except csv.Error as error:
             # Raven quotes nothing, so between tabs a stray quotation mark is part of the text.
             if separator != "\t":
-                raise CallboxError(f"a quotation mark in row {row} is not closed rightly ({error})") from None
+                raise CallboxError(f"row {row} has a stray or unclosed quotation mark ({error})") from None
+    return split_lines(body, separator, first_row)
+
+
+def split_lines(body: str, separator: str, first_row: int) -> list[tuple[int, list[str]]]:
     return [(row, line.split(separator)) for row, line in enumerate(body.split("\n"), first_row) if line]
 
 

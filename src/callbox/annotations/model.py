@@ -19,6 +19,7 @@ ORIGIN_COLUMNS = ("id", "table", "row")
 ROUNDING_S = 0.1 + 1e-6
 # Raven's precision. Rounding to it keeps the noise of float sums out of tables.
 DECIMALS = 9
+MAX_ROWS = 20_000_000
 MAX_COLUMNS = 1000
 MAX_CELLS = 200_000_000
 
@@ -52,7 +53,10 @@ class Annotations:
 
 
 class Sheet(NamedTuple):
-    """A table of any format as columns of text, with the line that each row starts on."""
+    """A table of any format as columns of text, with the line that each row starts on.
+
+    For speed, a large table's columns may be chunked, and already numbers or dictionary-encoded.
+    """
 
     format: str
     header: tuple[str, ...]
@@ -75,8 +79,10 @@ class NotATable(CallboxError):
 
 
 def check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise CallboxError(f"over the limit of {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise CallboxError(
+            f"over the limit of {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
 
 
 class Report:

@@ -38,8 +38,8 @@ def split_name(text: str) -> Name:
 
 
 def folded(text: str) -> str:
-    """The same for names that macOS or Windows would take for one."""
-    return unicodedata.normalize("NFC", text.strip()).casefold()
+    """The same for names that differ only in letter case or in how Unicode spells them."""
+    return unicodedata.normalize("NFKC", text.strip()).casefold()
 
 
 def xc_number(text: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from callbox.annotations import delimited
 from callbox.annotations.columns import RAVEN
@@ -14,17 +16,23 @@ from callbox.annotations.model import DECIMALS, Layout
 def times_in_file(start: np.ndarray, end: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Begin Time runs on across the files of a sequence, and File Offset does not."""
     # File Offset has only four decimals, so Begin Time is better where they agree.
-    shift = np.where(np.abs(start - offset) < 1e-4, 0, start - offset)
-    start, end = (np.where(shift == 0, time, (time - shift).round(DECIMALS)) for time in (start, end))
+    shift = start - offset
+    agree = np.abs(shift) < 1e-4
+    start, end = (np.where(agree, time, (time - shift).round(DECIMALS)) for time in (start, end))
     return start, end
+
+
+def may_repeat(selections: pa.Array, table: np.ndarray) -> bool:
+    """False when each table's Selection numbers count up, which is quick to see."""
+    try:
+        return bool(((np.diff(pc.cast(selections, pa.int64())) <= 0) & (np.diff(table) == 0)).any())
+    except pa.ArrowInvalid:
+        return True
 
 
 def repeated_views(boxes: pd.DataFrame) -> np.ndarray:
     """Raven lists a selection once per view. One number can also stand for two different boxes."""
-    selection = boxes.groupby(["mention", "id"], sort=False).ngroup()
-    if selection.is_unique:
-        return np.zeros(len(boxes), dtype=bool)
-    spans = boxes[["start_s", "end_s", "label"]].assign(selection=selection)
+    spans = boxes[["mention", "id", "start_s", "end_s", "label"]]
     span = spans.groupby(list(spans), sort=False, dropna=False).ngroup().to_numpy()
     has_band = boxes["high_hz"].notna().to_numpy()
     bare_view = ~has_band & (np.bincount(span, has_band)[span] > 0)

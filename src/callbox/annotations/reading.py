@@ -10,9 +10,12 @@ from pathlib import Path
 import charset_normalizer
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from callbox.annotations import audacity, delimited, xeno_canto
 from callbox.annotations.boxes import Batch
+from callbox.annotations.cells import TEXT, mask
 from callbox.annotations.columns import check_mapping, position_of
 from callbox.annotations.model import (
     BOX_COLUMNS,
@@ -87,10 +90,12 @@ def read_into(
     check_mapping(columns)
     path = Path(path)
     root = path if path.is_dir() else path.parent
-    sheets = _read_sheets(path, root, columns, report)
+    sheets = _read_sheets(path, root, columns, [key.removesuffix("!") for key in where], report)
     groups: dict[object, dict[str, Sheet]] = defaultdict(dict)
     for table, sheet in sheets.items():
-        groups[sheet.format, sheet.header, sheet.separator][table] = sheet
+        groups[sheet.format, sheet.header, sheet.separator, *(cells.type for cells in sheet.cells)][table] = (
+            sheet
+        )
     batches = [Batch(group, columns, report) for group in groups.values()]
     if not batches:
         report.raise_problems()
@@ -123,7 +128,9 @@ def read_into(
     )
 
 
-def _read_sheets(path: Path, root: Path, columns: Mapping[str, str], report: Report) -> dict[str, Sheet]:
+def _read_sheets(
+    path: Path, root: Path, columns: Mapping[str, str], filtered: list[str], report: Report
+) -> dict[str, Sheet]:
     sheets = {}
     asides = []
     depth = len(root.parts)
@@ -131,10 +138,10 @@ def _read_sheets(path: Path, root: Path, columns: Mapping[str, str], report: Rep
         table = "/".join(file.parts[depth:]).encode(errors="replace").decode()
         is_aside = file != path and _ASIDE.fullmatch(file.stem)
         try:
-            text = _text(file)
+            text, utf8 = _decoded(file)
             if is_aside and not text.strip():
                 raise NotATable
-            sheets[table] = _parse(text, table, columns, report)
+            sheets[table] = _parse(text, utf8, table, columns, filtered, report)
         except OSError as error:
             report.problem(table, 0, error.strerror or str(error))
         except CallboxError as error:
@@ -142,12 +149,14 @@ def _read_sheets(path: Path, root: Path, columns: Mapping[str, str], report: Rep
                 asides.append(table)
             else:
                 report.problem(table, 0, str(error))
+    report.count("Empty tables, taken for silence", sum(not len(sheet.rows) for sheet in sheets.values()))
     shown = ", ".join(asides[:3]) + (", ..." if asides[3:] else "")
     report.count(f"Files left out that are not tables ({shown})", len(asides))
     return sheets
 
 
-def _text(file: Path) -> str:
+def _decoded(file: Path) -> tuple[str, bytes]:
+    """The text, and the same in UTF-8 for Arrow, which for most files needs no copy."""
     if file.stat().st_size > MAX_TABLE_BYTES:
         raise CallboxError(f"over the limit of {MAX_TABLE_BYTES >> 20:,} MiB for one table; split it")
     decoded = charset_normalizer.from_bytes(
@@ -155,15 +164,16 @@ def _text(file: Path) -> str:
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise CallboxError("not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
-    text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text.lstrip("\ufeff"), bytes(decoded.raw) if decoded.encoding == "utf_8" else text.encode()
 
 
-def _parse(text: str, table: str, columns: Mapping[str, str], report: Report) -> Sheet:
+def _parse(
+    text: str, utf8: bytes, table: str, columns: Mapping[str, str], filtered: list[str], report: Report
+) -> Sheet:
     if table.lower().endswith(".json") or xeno_canto.looks_like_json(text):
-        return xeno_canto.parse(text if text.strip() else "[]")
+        return xeno_canto.parse(delimited.unix_lines(text) if text.strip() else "[]")
     problem = partial(report.problem, table)
-    if sheet := delimited.parse(text, columns, problem) or audacity.parse(text, problem):
+    if sheet := audacity.parse(text, problem) or delimited.parse(text, utf8, columns, filtered, problem):
         return sheet
     first = text.lstrip()[:200].partition("\n")[0]
     raise NotATable(
@@ -188,11 +198,11 @@ def _kept_apart(mentions: list[Mention], report: Report) -> list[Mention]:
 def _joined(frames: list[pd.DataFrame], mentions: list[Mention]) -> pd.DataFrame:
     """All boxes, in the order of their tables and rows."""
     boxes = pd.concat(frames, ignore_index=True)
-    tables = pd.array([mention.table for mention in mentions], dtype="str")
+    tables = pa.array([mention.table for mention in mentions], TEXT)
     if frames[1:]:
-        rank = pd.factorize(tables, sort=True)[0][boxes["mention"]]
+        rank = mask(pc.rank(tables, tiebreaker="dense"))[boxes["mention"]]
         boxes = boxes.take(np.argsort(rank, kind="stable")).reset_index(drop=True)
-    mention = boxes["mention"].to_numpy()
-    recordings = pd.array([mention.recording for mention in mentions], dtype="str")
-    boxes = boxes.assign(recording=recordings.take(mention), table=tables.take(mention))
+    recordings = pa.array([mention.recording for mention in mentions], TEXT)
+    for name, texts in [("recording", recordings), ("table", tables)]:
+        boxes[name] = texts.take(boxes["mention"].to_numpy()).to_pandas()
     return boxes[[name for name in (*BOX_COLUMNS, "confidence", *ORIGIN_COLUMNS) if name in boxes]]
