@@ -1,9 +1,12 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and only where there is room."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from callbox.errors import CallboxError
 
 
 @contextmanager
@@ -16,3 +19,26 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def require_space(folder: Path, size: int, purpose: str) -> None:
+    existing = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    if (free := shutil.disk_usage(existing).free) < size:
+        raise CallboxError(
+            f"{purpose} needs {size / 1e9:.2f} GB in {folder}, and {free / 1e9:.2f} GB are free"
+        )
+
+
+def protect_inputs(out: Path, *inputs: Path) -> None:
+    """Refuse an output that is an input, holds one, or would be read with one the next time."""
+    target = out.resolve()
+    for path in inputs:
+        source = path.resolve()
+        if (
+            source.is_relative_to(target)
+            or target.is_relative_to(source)
+            or (out.exists() and out.samefile(path))
+        ):
+            raise CallboxError(
+                f"The output {out} would overwrite or mix with the input {path}. Choose another"
+            )

@@ -3,7 +3,7 @@
 from callbox.annotations.locating import align, locate, read_located
 from callbox.annotations.model import FORMATS, Annotations
 from callbox.annotations.reading import read_annotations, table_files
-from callbox.annotations.writing import format_annotations, write_annotations
+from callbox.annotations.writing import format_annotations, write_annotations, write_detect_log
 
 __all__ = [
     "FORMATS",
@@ -15,4 +15,5 @@ __all__ = [
     "read_located",
     "table_files",
     "write_annotations",
+    "write_detect_log",
 ]

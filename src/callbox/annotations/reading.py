@@ -159,9 +159,12 @@ def _decoded(file: Path) -> tuple[str, bytes]:
     """The text, and the same in UTF-8 for Arrow, which for most files needs no copy."""
     if file.stat().st_size > MAX_TABLE_BYTES:
         raise CallboxError(f"over the limit of {MAX_TABLE_BYTES >> 20:,} MiB for one table; split it")
-    decoded = charset_normalizer.from_bytes(
-        file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
+    # Its judgement of what reads well is no use on names of birds, so every encoding that fits passes.
+    # Of those, UTF-8 is the one that does not fit by chance.
+    fitting = charset_normalizer.from_bytes(
+        file.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, language_threshold=2
+    )
+    decoded = max(fitting, key=lambda match: match.encoding == "utf_8", default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise CallboxError("not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
     return text.lstrip("\ufeff"), bytes(decoded.raw) if decoded.encoding == "utf_8" else text.encode()

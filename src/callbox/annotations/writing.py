@@ -62,6 +62,12 @@ def write_annotations(
     ]
 
 
+def write_detect_log(recordings: pd.DataFrame, folder: Path) -> None:
+    """The list of recordings that `detect` leaves beside its tables."""
+    layout = delimited.layout(recordings)
+    _write(folder / DETECT_LOG, _table(layout, layout.lines.to_pylist()))
+
+
 def _arranged(boxes: pd.DataFrame, format: str) -> pd.DataFrame:
     if format not in FORMATS:
         raise CallboxError(f"Unknown format {format!r}: choose from {', '.join(FORMATS)}")

@@ -1,0 +1,72 @@
+"""Run the recipe on the field corpus, with the public commands alone.
+
+python benchmarks/field.py DIR [--seed N] [--all]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+FIELD = Path(__file__).resolve().parents[2] / "shared" / "field"
+
+# Each dataset's annotations, and its other options.
+CORE = {
+    "calls": ("annotations", ["--level", "call"]),
+    "bouts": ("annotations.csv", ["--level", "bout", "--truth", FIELD / "bouts" / "truth"]),
+    "noise": (None, ["--level", "background"]),
+    "unseen": ("annotations", ["--level", "call", "--holdout"]),
+}
+OTHERS = {
+    "songs": ("annotations", ["--level", "bout"]),
+    "donana": ("annotations.csv", ["--level", "bout"]),
+    # Its events are calls, but without frequencies. All of its files were listened to.
+    "nips4bplus": ("annotations.csv", ["--level", "bout", "--where", "taxon=bird", "--unlisted-silent"]),
+}
+
+
+def run(*command: object, cwd: Path | None = None) -> None:
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    subprocess.run([str(word) for word in command], cwd=cwd, env={**os.environ, "PATH": path}, check=True)
+
+
+def build(folder: Path, everything: bool, **train: object) -> None:
+    """Make the project unless it is there, so that another seed reuses spectrograms and pretraining."""
+    if not FIELD.is_dir():
+        sys.exit(f"The field corpus is not in {FIELD}")
+    if not (folder / "params.yaml").exists():
+        run("callbox", "init", folder)
+    yaml = YAML()
+    added = set(yaml.load(folder / "params.yaml")["datasets"])
+    wanted = CORE | OTHERS if everything else CORE
+    if added - set(wanted):
+        sys.exit(f"{folder} holds other datasets: {', '.join(sorted(added - set(wanted)))}")
+    for name, (tables, options) in wanted.items():
+        if name not in added:
+            annotations = ["--annotations", FIELD / name / tables] if tables else []
+            run("callbox", "add", name, "--audio", FIELD / name / "audio", *annotations, *options, cwd=folder)
+    params = yaml.load(folder / "params.yaml")
+    params["train"].update(train)
+    yaml.dump(params, folder / "params.yaml")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", metavar="DIR", type=Path)
+    parser.add_argument("--seed", type=int, default=0, help="train.seed")
+    parser.add_argument("--all", action="store_true", help="add songs, donana and nips4bplus")
+    arguments = parser.parse_args()
+    started = time.perf_counter()
+    build(arguments.folder, arguments.all, seed=arguments.seed)
+    run("dvc", "repro", cwd=arguments.folder)
+    print(json.dumps(json.loads((arguments.folder / "metrics" / "summary.json").read_text()), indent=2))
+    print(f"{(time.perf_counter() - started) / 60:.1f} minutes")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from callbox.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""The recordings in a folder."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from callbox.errors import CallboxError
+
+SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
+# Listed so that each is named as unreadable, and not passed over.
+UNREADABLE_SUFFIXES = {".m4a", ".aac", ".wma", ".wac", ".w4v", ".wv"}
+
+
+def find_recordings(folder: Path) -> dict[str, Path]:
+    """Each recording by its path below `folder`, sorted. Links are followed, and hidden files left out."""
+    if not folder.is_dir():
+        raise CallboxError(f"{folder} is not a folder")
+    found, seen = {}, set()
+    for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
+        here = Path(parent)
+        seen.add(here.resolve())
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and (here / f).resolve() not in seen)
+        below = here.relative_to(folder)
+        for file in files:
+            path = here / file
+            if not file.startswith(".") and path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES:
+                found[(below / file).as_posix()] = path
+    if not found:
+        raise CallboxError(f"{folder} holds no recordings (WAV, FLAC, MP3, Ogg or AIFF)")
+    return dict(sorted(found.items()))
+
+
+def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
+    """The recordings in files and folders, each by its path below its folder.
+
+    If two would then share a name, all are named by their path below the folder that holds every source.
+    """
+    if not sources:
+        raise CallboxError("No recordings were given")
+    if missing := [str(source) for source in sources if not source.exists()]:
+        raise CallboxError(f"There is no file or folder {', '.join(missing)}")
+    names: dict[Path, str] = {}
+    for source in sources:
+        for name, path in (find_recordings(source) if source.is_dir() else {source.name: source}).items():
+            names.setdefault(Path(os.path.abspath(path)), name)  # noqa: PTH100 (links keep their own names)
+    if len(set(names.values())) < len(names):
+        top = Path(os.path.commonpath([path.parent for path in names]))
+        names = {path: path.relative_to(top).as_posix() for path in names}
+    return dict(sorted((name, path) for path, name in names.items()))
+
+
+def _refuse(error: OSError) -> None:
+    raise error

@@ -1,0 +1,268 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from callbox.errors import CallboxError
+
+app = typer.Typer(
+    help="Turn boxes around bouts of bird song into one box per call, and detect calls.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Format = Literal["csv", "raven", "audacity", "json"]
+Table = Annotated[Path, Argument(help="A Raven, Audacity, xeno-canto or CSV table, or a folder of them.")]
+Model = Annotated[Path, Option(help="A model.onnx (fastest on a CPU) or model.pt.")]
+Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1. Default: a mix of all.")]
+Where = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COLUMN=VALUE", help="Use only these annotations; COLUMN!=VALUE leaves them out. Repeatable."
+    ),
+]
+Column = Annotated[
+    list[str] | None,
+    Option(
+        metavar="OURS=THEIRS",
+        help="Name a column that callbox does not know, as in start_s=Onset. Repeatable.",
+    ),
+]
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR")],
+    preset: Annotated[
+        Literal["demo", "published", "empty"],
+        Option(help="Simulated sites, the published datasets and network, or no data yet."),
+    ] = "empty",
+) -> None:
+    """Make a DVC project."""
+    from callbox.project.create import create_project
+
+    create_project(folder, preset)
+    then = "`callbox add` your datasets and run `dvc repro`" if preset == "empty" else "run `dvc repro`"
+    print(f"Made a project in {folder}. Change to that folder, then {then}.")
+
+
+@app.command()
+def add(
+    name: Annotated[str, Argument(help="The dataset's name: letters, digits, - and _.")],
+    audio: Annotated[Path, Option(help="The folder of recordings.")],
+    level: Annotated[
+        Literal["call", "bout", "background"],
+        Option(help="What one box covers. Background recordings hold no birds."),
+    ],
+    annotations: Annotated[Path | None, Option(help="A table, or a folder of them.")] = None,
+    holdout: Annotated[
+        bool, Option("--holdout", help="Score the models on this site, which they never see.")
+    ] = False,
+    where: Where = None,
+    unlisted_silent: Annotated[
+        bool, Option("--unlisted-silent", help="Recordings that no table mentions hold no birds.")
+    ] = False,
+    truth: Annotated[
+        Path | None, Option(help="True call boxes inside the bouts, to score the labels.")
+    ] = None,
+    column: Column = None,
+    channel: Channel = None,
+    train_on_val: Annotated[
+        bool, Option("--train-on-val", help="Train on all three splits (not for level call).")
+    ] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace the dataset of this name.")] = False,
+) -> None:
+    """Copy a dataset into the project in this folder."""
+    from callbox.project.add import add_dataset
+
+    settings = {
+        "level": level,
+        "where": _filters(where),
+        "columns": dict(_pairs(column)),
+        "unlisted_silent": unlisted_silent,
+        "channel": channel,
+        "train_splits": train_on_val and ["train", "val", "test"],
+    }
+    given: dict[str, object] = {key: value for key, value in settings.items() if value}
+    add_dataset(name, given, audio, annotations, truth, holdout=holdout, replace=replace)
+
+
+@app.command()
+def check() -> None:
+    """Check params.yaml of the project in this folder."""
+    stage(["check"])
+    print("params.yaml is in order.")
+
+
+@app.command()
+def convert(
+    file: Table,
+    to: Annotated[Format, Option(help="The format to write.")] = "csv",
+    out: Annotated[
+        Path | None,
+        Option(
+            "--out", "-o", help="A file, or a folder for a table per recording. Default: standard output."
+        ),
+    ] = None,
+    where: Where = None,
+    column: Column = None,
+) -> None:
+    """Write annotations in another format."""
+    from callbox.annotations import format_annotations, read_annotations, write_annotations
+    from callbox.files import protect_inputs
+
+    read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where))
+    if out is None:
+        sys.stdout.buffer.write(format_annotations(read.boxes, to).encode())
+    else:
+        protect_inputs(out, file)
+        write_annotations(read.boxes, to, out, recordings=read.mentioned)
+    _tell(*read.notes)
+
+
+@app.command()
+def refine(
+    annotations: Table,
+    audio: Annotated[Path, Option(help="The folder of recordings.")],
+    model: Model,
+    out: Annotated[Path, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
+    method: Annotated[Literal["published"], Option(help="The rule.")] = "published",
+    conf: Annotated[float, Option(min=0.001, max=1, help="The lowest confidence of a call.")] = 0.05,
+    call_cover: Annotated[
+        bool, Option("--call-cover", help="Use the looser rule for call-sized boxes.")
+    ] = False,
+    where: Where = None,
+    column: Column = None,
+    channel: Channel = None,
+) -> None:
+    """Replace bout boxes by one box per call."""
+    from callbox import refinement
+    from callbox.rule import Rule
+
+    rule = Rule(conf=conf, call_cover=call_cover)
+    result = refinement.refine(
+        annotations,
+        audio,
+        model,
+        out,
+        rule=rule,
+        channel=channel,
+        columns=dict(_pairs(column)),
+        where=_filters(where),
+    )
+    _tell(
+        *result.notes,
+        f"Wrote {len(result.boxes):,} calls to {out}.",
+        f"{len(result.unreplaced):,} annotations could not be replaced: see {refinement.unreplaced_path(out)}",
+    )
+
+
+@app.command()
+def detect(
+    audio: Annotated[list[Path], Argument(help="Recordings, or folders of them.")],
+    model: Model,
+    out: Annotated[Path, Option("--out", "-o", help="The folder to write to. Run again to resume.")],
+    format: Annotated[Format, Option(help="Raven and Audacity get a table per recording.")] = "csv",
+    conf: Annotated[
+        float | None, Option(help="The lowest confidence. Default: the model's threshold.")
+    ] = None,
+    phrase_gap: Annotated[
+        float, Option(help="Join calls in one band that are at most this many seconds apart.")
+    ] = 0,
+    channel: Channel = None,
+) -> None:
+    """Find the calls in recordings. The exit status is 1 if any recording could not be read."""
+    from callbox import detection
+
+    result = detection.detect(
+        audio, model, out, format=format, conf=conf, phrase_gap_s=phrase_gap, channel=channel
+    )
+    failed = result.recordings["status"] == "failed"
+    _tell(
+        *(f"Skipped {problem}" for problem in result.recordings["problem"][failed]),
+        f"{len(result.boxes):,} calls in {(~failed).sum():,} of {len(failed):,} recordings, written to {out}",
+    )
+    if failed.any():
+        raise typer.Exit(1)
+
+
+@app.command()
+def score(
+    detections: Annotated[Path, Argument(help="Any tool's detections: a table, or a folder of them.")],
+    annotations: Table,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    skip_unlisted: Annotated[
+        bool, Option("--skip-unlisted", help="Leave out recordings that no annotation table mentions.")
+    ] = False,
+    where: Where = None,
+    column: Column = None,
+) -> None:
+    """Score detections against annotations."""
+    from callbox import matching, scoring
+
+    scores = scoring.score(
+        detections,
+        annotations,
+        skip_unlisted=skip_unlisted,
+        columns=dict(_pairs(column)),
+        where=_filters(where),
+    )
+    _tell(*scores.pop("notes"))
+    if as_json:
+        print(json.dumps(scores, indent=2))
+        return
+    print(f"{scores['detections']:,} detections, {scores['annotations']:,} annotations")
+    headings = {
+        "f1": "best F1",
+        "precision": "precision",
+        "recall": "recall",
+        "threshold": "threshold",
+        "f1_all": "F1 of all",
+    }
+    print("IoU " + "".join(f"{heading:>11}" for heading in headings.values()))
+    for name, iou in matching.IOUS.items():
+        print(f"{iou:.2f}" + "".join(f"{scores[f'{key}_{name}']:11.3f}" for key in headings))
+
+
+@app.command(hidden=True)
+def stage(words: list[str]) -> None:
+    """Run one stage of dvc.yaml."""
+    from callbox.stages.runner import run_stage
+
+    run_stage(*words)
+
+
+def _pairs(options: list[str] | None) -> list[tuple[str, str]]:
+    if bad := [option for option in options or [] if "=" not in option]:
+        raise CallboxError(f"{bad[0]!r} is not of the form NAME=VALUE")
+    return [
+        (key.strip(), value.strip()) for key, _, value in (option.partition("=") for option in options or [])
+    ]
+
+
+def _filters(options: list[str] | None) -> dict[str, list[str]]:
+    filters: dict[str, list[str]] = {}
+    for column, value in _pairs(options):
+        filters.setdefault(column, []).append(value)
+    return filters
+
+
+def _tell(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr)
+
+
+def main() -> None:
+    try:
+        app(prog_name="callbox")
+    except CallboxError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")

@@ -1,0 +1,71 @@
+"""From spectrogram frames to detections: rows of start_s, end_s, low_hz, high_hz and confidence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from callbox.card import Card
+from callbox.fusion import Window, windows
+from callbox.geometry import survivors
+from callbox.image import FRAME_S, Image, frame_count, padded
+from callbox.parallel import ordered_map
+from callbox.runtime import Network, open_model
+
+NMS_IOU = 0.5
+MIN_PIXELS = 0.25
+MIN_LENGTH_S = 0.001
+
+
+def decode(anchors: np.ndarray, frames: int, image: Image, conf: float) -> np.ndarray:
+    """The network's output for one window, of which `frames` are not padding, as detections."""
+    found = anchors[anchors[:, 4] >= conf].astype(float)
+    if not len(found):
+        return found
+    pixels = found[:, :4].clip(0, [frames, frames, image.bands, image.bands])
+    visible = np.flatnonzero((pixels[:, 1::2] - pixels[:, ::2]).min(axis=1) >= MIN_PIXELS)
+    kept = visible[survivors(pixels[visible], found[visible, 4], NMS_IOU)]
+    return np.column_stack([image.from_pixels(pixels[kept]), found[kept, 4]])
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: Network
+    card: Card
+
+    @classmethod
+    def open(cls, path: Path) -> "Detector":
+        return cls(*open_model(path))
+
+    def in_window(self, frames: np.ndarray, length: int, start_s: float, conf: float) -> np.ndarray:
+        """Every box in `frames`, padded to `length`, with times that begin at `start_s`."""
+        anchors = self.network(padded(frames, length)[None])[0]
+        found = decode(anchors, len(frames), self.card.spectrogram, conf)
+        found[:, :2] += start_s
+        return found
+
+    def owned(
+        self, blocks: Iterable[np.ndarray], duration_s: float, conf: float, threads: int = 1
+    ) -> np.ndarray:
+        """The boxes that the windows of a recording own, ready to fuse. `blocks` hold its frames."""
+
+        def look(view: tuple[Window, np.ndarray]) -> np.ndarray:
+            window, levels = view
+            found = self.in_window(levels, window.length, window.first * FRAME_S, conf)
+            return found[window.owns(found)]
+
+        frames, length = int(frame_count(duration_s)), self.card.window_frames
+        views = _views(iter(blocks), frames, length)
+        found = np.concatenate(list(ordered_map(look, views, threads if frames > length else 1)))
+        found[:, 1] = np.minimum(found[:, 1], duration_s)  # the last frame reaches past the last sample
+        return found[found[:, 1] - found[:, 0] > MIN_LENGTH_S]
+
+
+def _views(blocks: Iterator[np.ndarray], frames: int, length: int) -> Iterator[tuple[Window, np.ndarray]]:
+    held, held_from = next(blocks), 0
+    for window in windows(frames, length):
+        held, held_from = held[window.first - held_from :], window.first
+        while len(held) < min(window.length, frames - window.first):
+            held = np.concatenate([held, next(blocks)])
+        yield window, held[: window.length]

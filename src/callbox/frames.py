@@ -1,0 +1,36 @@
+"""Reading stored spectrograms."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+FRAMES = "frames.npy"
+INDEX = "index.parquet"
+
+
+class Frames:
+    """The frames of each row of a table with dataset, row and frames: of clips, or of whole recordings."""
+
+    def __init__(self, table: pd.DataFrame, folder: Path):
+        self.dataset, names = pd.factorize(table["dataset"])
+        self.paths = [folder / name / FRAMES for name in names]
+        self.row, self.count = table["row"].to_numpy(), table["frames"].to_numpy()
+        self.maps: dict[int, np.ndarray] = {}
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, position: int) -> np.ndarray:
+        dataset, row = self.dataset[position], self.row[position]
+        if dataset not in self.maps:
+            self.maps[dataset] = np.asarray(np.load(self.paths[dataset], mmap_mode="r"))
+        return self.maps[dataset][row : row + self.count[position]]
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self[position] for position in range(len(self)))
+
+    def __getstate__(self) -> dict[str, object]:
+        """A loader's worker maps the files itself. Pickling a map would copy all of it."""
+        return {**vars(self), "maps": {}}

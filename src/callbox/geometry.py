@@ -1,0 +1,129 @@
+"""Boxes as arrays of shape (n, 4): start, end, low, high. The units are the caller's."""
+
+import numpy as np
+
+EDGES = ["start_s", "end_s", "low_hz", "high_hz"]
+
+# Tables hold decimals and floats do not: 4.4 - 3.9 > 0.5. Every comparison with a limit allows this much.
+TOLERANCE = 1e-9
+
+Pairs = tuple[np.ndarray, np.ndarray]
+
+
+def hz_to_mel(hz: np.ndarray | float) -> np.ndarray:
+    """The HTK mel scale."""
+    return 2595 * np.log10(1 + np.asarray(hz) / 700)
+
+
+def mel_to_hz(mel: np.ndarray) -> np.ndarray:
+    return 700 * (10 ** (mel / 2595) - 1)
+
+
+def in_mel(boxes: np.ndarray) -> np.ndarray:
+    """Boxes in seconds × Hz as the image shows them: in seconds × mel."""
+    return np.hstack([boxes[:, :2], hz_to_mel(boxes[:, 2:])])
+
+
+def area(boxes: np.ndarray) -> np.ndarray:
+    return np.maximum(boxes[:, 1] - boxes[:, 0], 0) * np.maximum(boxes[:, 3] - boxes[:, 2], 0)
+
+
+def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Row by row. Boxes that do not meet give a box without area."""
+    common = np.maximum(a, b)
+    np.minimum(a[:, 1::2], b[:, 1::2], out=common[:, 1::2])
+    return common
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Row by row."""
+    common = area(intersection(a, b))
+    return common / np.maximum(area(a) + area(b) - common, np.finfo(float).tiny)
+
+
+def at_least(values: np.ndarray, limit: float) -> np.ndarray:
+    return values >= limit - TOLERANCE
+
+
+def ranges(first: np.ndarray, stop: np.ndarray) -> Pairs:
+    """Every (i, k) with first[i] <= k < stop[i], in order."""
+    counts = np.maximum(stop - first, 0)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+
+
+def _timeline(boxes: np.ndarray, group: np.ndarray | None) -> Pairs:
+    """Starts and ends as integers on one line, on which the groups follow each other without overlap."""
+    group = np.zeros(len(boxes), np.int64) if group is None else group.astype(np.int64)
+    room = 2**52 // (int(group.max()) + 1)
+    times = boxes[:, :2]
+    origin = times.min()
+    ticks = ((times - origin) * ((room - 2) / max(times.max() - origin, 1))).astype(np.int64)
+    return group * room + ticks[:, 0], group * room + ticks[:, 1]
+
+
+def simultaneous(
+    a: np.ndarray, b: np.ndarray, a_group: np.ndarray | None = None, b_group: np.ndarray | None = None
+) -> Pairs:
+    """Every (row of a, row of b) in one group that overlap or touch in time.
+
+    Groups are numbered from 0. The cost follows the pairs found, not the product of the lengths.
+    """
+    if not len(a) or not len(b):
+        return np.empty(0, int), np.empty(0, int)
+    group = None if a_group is None or b_group is None else np.concatenate([a_group, b_group])
+    start, end = _timeline(np.vstack([a, b]), group)
+    a_order, b_order = np.argsort(start[: len(a)]), np.argsort(start[len(a) :])
+    a_start, a_end = start[a_order], end[a_order]
+    b_start, b_end = start[len(a) :][b_order], end[len(a) :][b_order]
+    a_first, b_second = ranges(b_start.searchsorted(a_start), b_start.searchsorted(a_end, "right"))
+    b_first, a_second = ranges(a_start.searchsorted(b_start, "right"), a_start.searchsorted(b_end, "right"))
+    return a_order[np.concatenate([a_first, a_second])], b_order[np.concatenate([b_second, b_first])]
+
+
+def simultaneous_within(boxes: np.ndarray, group: np.ndarray | None = None) -> Pairs:
+    """`simultaneous` for one set of boxes: each pair of different rows once."""
+    if len(boxes) < 2:
+        return np.empty(0, int), np.empty(0, int)
+    start, end = _timeline(boxes, group)
+    order = np.argsort(start)
+    first, second = ranges(np.arange(1, len(boxes) + 1), start[order].searchsorted(end[order], "right"))
+    return order[first], order[second]
+
+
+def leaders(
+    boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray | None = None
+) -> np.ndarray:
+    """Greedy non-maximum suppression: for each box, the kept box that it merges into, or itself.
+
+    The most confident box comes first, and of equals the earlier row. There is no cap and no time limit.
+    """
+    i, j = simultaneous_within(boxes, group)
+    near = at_least(iou(boxes.take(i, 0), boxes.take(j, 0)), min_iou)
+    i, j = np.minimum(i[near], j[near]), np.maximum(i[near], j[near])
+    swap = confidence[j] > confidence[i]
+    strong, weak = np.where(swap, j, i), np.where(swap, i, j)
+
+    merged = np.zeros(len(boxes), bool)
+    i, j = strong, weak
+    while len(i):
+        # A box with no undecided stronger neighbour is kept, whatever becomes of the others.
+        waiting = np.zeros(len(boxes), bool)
+        waiting[j] = True
+        merged[j[~waiting[i]]] = True
+        undecided = ~(merged[i] | merged[j])
+        i, j = i[undecided], j[undecided]
+
+    strong, weak = strong[~merged[strong]], weak[~merged[strong]]
+    best_first = np.lexsort((strong, -confidence[strong]))
+    followers, first = np.unique(weak[best_first], return_index=True)
+    leader = np.arange(len(boxes))
+    leader[followers] = strong[best_first[first]]
+    return leader
+
+
+def survivors(
+    boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray | None = None
+) -> np.ndarray:
+    """The rows that non-maximum suppression keeps, in order."""
+    return np.flatnonzero(leaders(boxes, confidence, min_iou, group) == np.arange(len(boxes)))

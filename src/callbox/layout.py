@@ -1,0 +1,19 @@
+"""Where a project keeps what. Paths are relative to its root, where stages run."""
+
+from pathlib import Path
+
+PARAMS = Path("params.yaml")
+RECORDINGS = Path("data/recordings")
+DOWNLOADS = Path("data/downloads")  # no DVC output: DVC would delete it before a stage could resume
+TABLES = Path("data/tables")
+TRUTH = Path("data/truth")
+SPECTROGRAMS = Path("data/spectrograms")
+CLIPS = Path("data/clips")
+PROPOSALS = Path("data/proposals")
+LABELS = Path("data/labels")
+SCORES = Path("data/scores")
+MODELS = Path("models")
+INIT = MODELS / "init"
+METRICS = Path("metrics")
+CURVES = METRICS / "training"
+SUMMARY = METRICS / "summary.json"

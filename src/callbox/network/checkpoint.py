@@ -1,0 +1,80 @@
+"""Saving a model as model.pt and model.onnx, and loading weights without running code from the file."""
+
+import copy
+import io
+import threading
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from ultralytics.nn.tasks import DetectionModel, _SafeLoad
+
+from callbox.card import KEY, Card, not_a_model, read_card
+from callbox.files import replacing
+from callbox.image import CLIP_FRAMES, Image
+from callbox.network.model import Inference, best_device
+from callbox.runtime import INPUT, OUTPUT, Network
+
+
+def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
+    """The network in a callbox or ultralytics checkpoint, and the whole checkpoint."""
+    # Not through torch_safe_load, which drops apostrophes from a path and then looks for the file online.
+    try:
+        with warnings.catch_warnings(action="ignore"), _SafeLoad.loading(path):
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        model = checkpoint.get("ema") or checkpoint["model"]
+    except Exception as error:  # unpickling a foreign file can raise anything
+        raise not_a_model(path, "it is damaged, or holds more than weights") from error
+    if not isinstance(model, DetectionModel):
+        raise not_a_model(path, "it holds no detection network")
+    return model.float(), checkpoint
+
+
+def open_checkpoint(path: Path) -> tuple[Network, Card]:
+    model, checkpoint = load_checkpoint(path)
+    card = read_card(checkpoint.get(KEY), path)
+    device = best_device()
+    inference = Inference(model.eval().fuse(verbose=False), card.spectrogram).to(device)
+    turn = threading.Lock()  # the head caches its anchors for the last shape
+
+    def network(levels: np.ndarray) -> np.ndarray:
+        with turn, torch.inference_mode():
+            return inference(torch.from_numpy(levels).to(device)).cpu().numpy()
+
+    return network, card
+
+
+def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
+    """For any number of windows of any length that is a multiple of 32 frames."""
+    model = copy.deepcopy(model).eval().fuse(verbose=False)
+    model.model[-1].dynamic = True
+    exported = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            Inference(model, image).eval(),
+            (torch.zeros(1, CLIP_FRAMES, image.bands, dtype=torch.uint8),),
+            exported,  # type: ignore[arg-type]
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: {0: "batch", 1: "frames"}, OUTPUT: {0: "batch", 1: "anchors"}},
+            opset_version=18,
+            dynamo=False,  # the other exporter takes seconds, and stores source paths in the file
+        )
+    return onnx.load_from_string(exported.getvalue())
+
+
+def save_checkpoint(model: DetectionModel, path: Path, card: Card | None = None) -> None:
+    """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no card."""
+    checkpoint = {"model": model, "train_args": {"task": "detect"}, KEY: card and card.model_dump_json()}
+    with replacing(path) as partial, partial.open("wb") as file:
+        torch.save(checkpoint, file)
+
+
+def save_model(model: DetectionModel, exported: onnx.ModelProto, card: Card, folder: Path) -> None:
+    save_checkpoint(model, folder / "model.pt", card)
+    onnx.helper.set_model_props(exported, {KEY: card.model_dump_json()})
+    with replacing(folder / "model.onnx") as partial:
+        partial.write_bytes(exported.SerializeToString())

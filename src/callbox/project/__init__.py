@@ -1,0 +1,1 @@
+"""Making a DVC project and adding datasets to it."""

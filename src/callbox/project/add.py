@@ -1,0 +1,78 @@
+"""`callbox add`: copy a user's recordings and tables into the project, under DVC."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from tqdm import tqdm
+
+from callbox.annotations import table_files
+from callbox.audio import find_recordings
+from callbox.errors import CallboxError
+from callbox.files import replacing, require_space
+from callbox.ingest import ingest
+from callbox.layout import PARAMS, RECORDINGS
+from callbox.params import parse_params, read_yaml
+from callbox.project.create import run_dvc
+from callbox.project.presets import to_yaml
+
+
+def add_dataset(
+    name: str,
+    settings: dict[str, object],
+    audio: Path,
+    annotations: Path | None,
+    truth: Path | None,
+    *,
+    holdout: bool,
+    replace: bool,
+) -> None:
+    """Everything is checked before anything is written, and the originals are only read."""
+    values = read_yaml(PARAMS)
+    before = parse_params(values)
+    folder = RECORDINGS / name
+    if name in {*before.simulate.sites, *before.fetch.records}:
+        raise CallboxError(f"The pipeline makes {name} itself. Choose another name")
+    if not replace and (name in before.datasets or folder.exists()):
+        raise CallboxError(f"There is a dataset {name} already. Choose another name, or give --replace")
+    if folder.exists() and not folder.with_suffix(".dvc").exists():
+        raise CallboxError(
+            f"{folder} was not made by `callbox add`, so it is not replaced. Move it away first"
+        )
+    if holdout and before.holdout not in {None, name}:
+        raise CallboxError(
+            f"holdout is {before.holdout} already, and there is only one. Change it in {PARAMS}"
+        )
+    if holdout and settings["level"] != "call":
+        raise CallboxError("--holdout needs --level call: models are scored against call boxes")
+    values["datasets"] = {**values["datasets"], name: settings}
+    values["holdout"] = name if holdout else before.holdout
+    dataset = parse_params(values).datasets[name]
+    print(f"{name}: " + "\n  ".join(ingest(dataset, audio, annotations, truth).notes))
+
+    sources = {Path("audio", below): path for below, path in find_recordings(audio).items()}
+    for part, tables in {"annotations": annotations, "truth": truth}.items():
+        for path in table_files(tables) if tables else []:
+            sources[Path(part, path.relative_to(tables) if tables and tables.is_dir() else path.name)] = path
+    size = sum(path.stat().st_size for path in sources.values())
+    print(
+        f"Copying {len(sources):,} files, {size / 1e6:,.1f} MB, to {folder}. The originals stay as they are.",
+        flush=True,
+    )
+    require_space(folder, size, f"Adding {name}")
+    _copy(sources, folder)
+    run_dvc(["add", folder.as_posix()], Path())
+    with replacing(PARAMS) as partial:
+        partial.write_text(to_yaml(values), "utf-8", newline="\n")
+
+
+def _copy(sources: dict[Path, Path], folder: Path) -> None:
+    """Real copies, which DVC then links to its cache: it must never get hold of an original."""
+    RECORDINGS.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=RECORDINGS) as scratch:
+        for target, source in tqdm(sources.items(), "copy", unit="file", disable=None):
+            Path(scratch, "new", target).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, Path(scratch, "new", target))
+        if folder.exists():
+            folder.rename(Path(scratch, "old"))
+        Path(scratch, "new").rename(folder)

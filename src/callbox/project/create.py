@@ -1,0 +1,66 @@
+"""`callbox init`: a DVC project that uses the installed package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from callbox import layout
+from callbox.errors import CallboxError
+from callbox.project.pipeline import dvc_yaml
+from callbox.project.presets import params_yaml
+
+OUTPUTS = [layout.DOWNLOADS, layout.TABLES, layout.TRUTH, layout.SPECTROGRAMS, layout.CLIPS]
+OUTPUTS += [layout.PROPOSALS, layout.LABELS, layout.SCORES, layout.MODELS]
+# Whole folders, or DVC would write a .gitignore inside each, which stages then depend on.
+GITIGNORE = "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + "/dvc_plots/\n.venv/\n.env\n"
+DVCIGNORE = "__pycache__/\n.DS_Store\n._*\nThumbs.db\n.*.partial\n"
+# DVC hashes bytes: a checkout with other line endings would rerun stages.
+GITATTRIBUTES = "* -text\n"
+
+DVC_CONFIG = """\
+[core]
+    analytics = false
+    check_update = false
+    autostage = true
+[cache]
+    type = "reflink,hardlink,symlink,copy"
+"""
+
+
+def create_project(folder: Path, preset: str) -> None:
+    files = {
+        "params.yaml": params_yaml(preset),
+        "dvc.yaml": dvc_yaml(from_source=False),
+        ".gitignore": GITIGNORE,
+        ".dvcignore": DVCIGNORE,
+        ".gitattributes": GITATTRIBUTES,
+    }
+    # data/ too: DVC deletes what lies where a stage's output belongs.
+    taken = [
+        name for name in [*files, "dvc.lock", ".dvc", "data", "models", "metrics"] if (folder / name).exists()
+    ]
+    if taken:
+        raise CallboxError(
+            f"{folder} already holds {', '.join(taken)}, and init overwrites nothing. Choose a new folder"
+        )
+    if not shutil.which("git"):
+        raise CallboxError("A project is a Git repository, and git is not installed")
+    folder.mkdir(parents=True, exist_ok=True)
+    _run(["git", "init", "--quiet"], folder)
+    run_dvc(["init", "--quiet"], folder)
+    for name, text in {**files, ".dvc/config": DVC_CONFIG}.items():
+        (folder / name).write_text(text, "utf-8", newline="\n")
+    _run(["git", "add", "--", *files, ".dvc/config"], folder)
+
+
+def run_dvc(arguments: list[str], folder: Path) -> None:
+    _run([sys.executable, "-m", "dvc", *arguments], folder)
+
+
+def _run(command: list[str], folder: Path) -> None:
+    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise CallboxError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")

@@ -1,0 +1,74 @@
+"""The params.yaml of each preset: every parameter with its value."""
+
+import io
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from callbox.params import FORMAT, parse_params
+
+HEADER = "# Every parameter is explained in callbox's docs/parameters.md.\n"
+
+RECIPE = {
+    "format": FORMAT,
+    "datasets": {},
+    "holdout": None,
+    **{section: {} for section in ("simulate", "fetch", "spectrogram", "splits", "rule")},
+    "baselines": ["human"],
+    "rounds": {"round1": {"teacher": "calls"}, "round2": {"teacher": "round1"}},
+    **{section: {} for section in ("release", "train", "pretrain")},
+}
+
+DEMO_SITES = {
+    "ridge": {"labels": "call", "recordings": 20, "seconds": 18, "species": 4},
+    **{
+        name: {"labels": "bout", "recordings": 20, "seconds": 21, "species": 8}
+        for name in ("forest", "marsh", "meadow", "river")
+    },
+    "summit": {"labels": "call", "recordings": 48, "seconds": 24, "species": 14},
+}
+
+ZENODO = {
+    "hawaii": (7078499, "call"),
+    "southern_sierra_nevada": (7525805, "call"),
+    "northeastern_us": (7079380, "bout"),
+    "western_us": (7050014, "bout"),
+    "amazon_basin": (7079124, "bout"),
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "empty": {},
+    "demo": {
+        "datasets": {name: {"level": site["labels"]} for name, site in DEMO_SITES.items()},
+        "holdout": "summit",
+        "simulate": {"sites": DEMO_SITES},
+        "train": {"init": "random"},
+    },
+    "published": {
+        # These soundscapes are labelled in full: a recording without a row has no bird.
+        "datasets": {name: {"level": level, "unlisted_silent": True} for name, (_, level) in ZENODO.items()},
+        "holdout": "southern_sierra_nevada",
+        "fetch": {"records": {name: record for name, (record, _) in ZENODO.items()}},
+        "spectrogram": {"bands": 256, "fft": 2048, "window": "flattop", "colours": "inferno"},
+        "train": {"network": "yolo11s", "init": "coco", "window_s": 3},
+    },
+}
+
+
+def params_yaml(preset: str) -> str:
+    values = {**RECIPE, **PRESETS[preset]}
+    # Datasets and rounds stay as short as they are: a key in a round would override the section's.
+    return HEADER + to_yaml(
+        parse_params(values).model_dump() | {key: values[key] for key in ("datasets", "rounds")}
+    )
+
+
+def to_yaml(values: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.representer.ignore_aliases = lambda value: True
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(values, text)
+    return text.getvalue()

@@ -1,0 +1,102 @@
+"""The published rule: teacher boxes replace each human box, or its clip is discarded."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from callbox.errors import CallboxError, raise_problems
+from callbox.geometry import EDGES, TOLERANCE, area, at_least, in_mel, intersection, simultaneous, survivors
+from callbox.image import Image
+from callbox.settings import PositiveShare, Settings
+
+# Proposals are stored down to this confidence, so that a change of rule never reruns a teacher.
+LOWEST_CONFIDENCE = 0.001
+OUTCOMES = ["replaced", "no_teacher_box", "sticks_out"]
+
+
+class Rule(Settings):
+    """The `rule` section. The defaults are the published ones."""
+
+    conf: Annotated[float, Field(ge=LOWEST_CONFIDENCE, le=1)] = 0.05
+    half_inside: PositiveShare = 0.5
+    call_cover: bool = False
+    cover_share: PositiveShare = 0.5
+    call_sized_s: Annotated[float, Field(gt=0)] = 0.5
+    merge_iou: PositiveShare = 0.6
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    boxes: pd.DataFrame
+    """The call boxes, with the columns of the proposals. None is from a discarded clip."""
+    outcomes: pd.DataFrame
+    """The human boxes, in order, plus `outcome`: replaced, no_teacher_box or sticks_out."""
+    replaces: np.ndarray
+    """For each call box, the position of the human box that it was trimmed to."""
+
+
+def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None = None) -> RuleResult:
+    """Replace human boxes by a teacher's call boxes, clip by clip. Areas are in seconds × HTK mel.
+
+    `human` has clip, start_s, end_s, low_hz, high_hz and annotation_s, the length of the whole annotation.
+    `proposals` has clip, start_s, end_s, low_hz, high_hz and confidence. Neither is changed.
+    """
+    rule = rule or Rule()
+    human_hz, teacher_hz = (
+        _edges(human, "human", "annotation_s"),
+        _edges(proposals, "proposals", "confidence"),
+    )
+    human_clip, clips = pd.factorize(human["clip"])
+    teacher_clip = pd.Index(clips).get_indexer(pd.Index(proposals["clip"]))
+    confidence = proposals["confidence"].to_numpy(float)
+
+    # 1. Teacher boxes that are confident enough, each paired with the human boxes of its clip.
+    confident = np.flatnonzero(at_least(confidence, rule.conf) & (teacher_clip >= 0))
+    human_mel, teacher_mel = in_mel(human_hz), in_mel(teacher_hz.take(confident, 0))
+    h, t = simultaneous(human_mel, teacher_mel, human_clip, teacher_clip[confident])
+    common = area(intersection(human_mel.take(h, 0), teacher_mel.take(t, 0)))
+    overlap = common > TOLERANCE
+    h, t, common = h[overlap], t[overlap], common[overlap]
+    overlapped = np.bincount(h, minlength=len(human)) > 0
+
+    # 2. One qualifies if half of it lies inside the human box or, by choice, it covers a call-sized one.
+    qualifies = at_least(common / area(teacher_mel)[t], rule.half_inside)
+    if rule.call_cover:
+        call_sized = human["annotation_s"].to_numpy(float) <= rule.call_sized_s + TOLERANCE
+        qualifies |= call_sized[h] & at_least(common / area(human_mel)[h], rule.cover_share)
+    # In the order of the two tables, which settles ties in step 4.
+    t, h = np.divmod(np.sort(confident[t[qualifies]] * len(human) + h[qualifies]), max(len(human), 1))
+
+    # 3. Qualifying boxes are trimmed to the human box and replace it.
+    trimmed = intersection(human_hz.take(h, 0), teacher_hz.take(t, 0))
+    replaced = np.bincount(h, minlength=len(human)) > 0
+
+    # 4. Near-duplicates in a clip merge into the most confident. Their human boxes stay replaced.
+    kept = survivors(in_mel(trimmed), confidence[t], rule.merge_iou, human_clip[h])
+
+    # 5. A human box that was not replaced is discarded, and its whole clip with it.
+    discarded_clip = np.bincount(human_clip[~replaced], minlength=len(clips)) > 0
+    kept = kept[~discarded_clip[human_clip[h[kept]]]]
+    outcome = pd.array(OUTCOMES, dtype="str").take(np.where(replaced, 0, 1 + overlapped))
+
+    boxes = proposals.take(t[kept]).reset_index(drop=True)
+    boxes[EDGES] = trimmed.take(kept, 0)
+    return RuleResult(boxes, human.assign(outcome=outcome), h[kept])
+
+
+def _edges(table: pd.DataFrame, name: str, measure: str) -> np.ndarray:
+    """The boxes of an argument, checked."""
+    if missing := [column for column in ["clip", *EDGES, measure] if column not in table]:
+        raise CallboxError(f"{name} has no column {', '.join(missing)}")
+    boxes = np.ascontiguousarray(table[EDGES].to_numpy(float))
+    if np.isnan(boxes).any():
+        boxes = Image().fill_band(boxes)
+    sound = (boxes[:, 0] <= boxes[:, 1]) & (boxes[:, 2] >= 0) & (boxes[:, 2] <= boxes[:, 3])
+    sound &= np.isfinite(boxes[:, 1] - boxes[:, 0] + boxes[:, 3])
+    sound &= table["clip"].notna().to_numpy() & table[measure].notna().to_numpy()
+    rows = [f"row {row}" for row in table.index[~sound]]
+    raise_problems(f"{name} has missing values, or edges in the wrong order", rows)
+    return boxes

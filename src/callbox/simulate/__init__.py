@@ -1,0 +1,1 @@
+"""Simulated soundscapes with known calls: the demo's sites, and pretraining."""

@@ -1,0 +1,25 @@
+"""Cut all datasets into clips and split them."""
+
+from callbox.frames import INDEX
+from callbox.labelset import LabelSet
+from callbox.layout import CLIPS, SPECTROGRAMS, TABLES
+from callbox.params import Params
+from callbox.plan import plan_clips
+from callbox.tables import read_table
+
+
+def run(params: Params) -> None:
+    indexes = {name: read_table(SPECTROGRAMS / name / INDEX) for name in params.datasets}
+    annotations = {name: read_table(TABLES / name / "annotations.parquet") for name in params.datasets}
+    everything = LabelSet(*plan_clips(params, indexes, annotations))
+    everything.write(CLIPS)
+    for name in params.datasets:
+        data = everything.of([name])
+        role = (
+            "held out"
+            if name == params.holdout
+            else f"{len(data.used_for('train')):,} train, {len(data.used_for('val')):,} validate"
+        )
+        print(f"{name}: {len(data.clips):,} clips, {role}")
+        if lost := len(annotations[name]) - data.boxes["annotation"].nunique():
+            print(f"  {lost:,} annotations lie outside spectrogram.low_hz to high_hz, and are in no clip")

@@ -1,0 +1,30 @@
+"""The weights that every model starts from."""
+
+from pathlib import Path
+
+from callbox.errors import CallboxError
+from callbox.layout import INIT
+from callbox.params import Params
+
+
+def run(params: Params) -> None:
+    INIT.mkdir(parents=True, exist_ok=True)
+    source = params.train.init
+    if source == "random":
+        (INIT / "random").write_text("Every model starts from random weights, drawn from train.seed.\n")
+        return
+
+    from callbox.network.checkpoint import save_checkpoint
+    from callbox.network.transfer import coco_weights, transfer
+    from callbox.training.pretraining import pretrain
+
+    if source == "simulated":
+        model = pretrain(params.pretrain, params.train.network, params.spectrogram)
+    else:
+        try:
+            model = transfer(
+                coco_weights() if source == "coco" else Path(source), params.train.network, params.spectrogram
+            )
+        except CallboxError as error:
+            raise CallboxError(f"train.init: {error}") from None
+    save_checkpoint(model, INIT / "weights.pt")

@@ -1,0 +1,27 @@
+"""The pipeline's Parquet tables, each stamped with the version of its format."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from callbox.errors import CallboxError
+from callbox.files import replacing
+
+FORMAT = 1
+STAMP = b"callbox_format"
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    arrow = pa.Table.from_pandas(table, preserve_index=False)
+    with replacing(path) as partial:
+        pq.write_table(arrow.replace_schema_metadata({STAMP: str(FORMAT)}), partial, compression="zstd")
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    with pq.ParquetFile(path) as file:
+        stamp = (file.schema_arrow.metadata or {}).get(STAMP, b"none").decode()
+        if stamp != str(FORMAT):
+            raise CallboxError(f"{path} has format {stamp}, and this callbox reads {FORMAT}: upgrade callbox")
+        return file.read().to_pandas()

@@ -1,0 +1,120 @@
+"""Batches of clips from the memory-mapped spectrograms, augmented as suits sound."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from callbox.clips import is_sliver
+from callbox.frames import Frames
+from callbox.geometry import EDGES, area, intersection
+from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded
+
+MAX_STRETCH = 1.3
+MAX_TIME_SHIFT = 0.1  # of the clip
+MAX_PITCH_SHIFT = 0.1  # of the bands
+MAX_CONTRAST = 1.3
+MAX_BRIGHTNESS = 16  # levels
+MIN_VISIBLE_HEIGHT = 0.3
+
+# Levels of shape (frames, bands), and boxes as left, right, top and bottom in pixels.
+Sample = tuple[np.ndarray, np.ndarray]
+
+
+class Clips(torch.utils.data.Dataset):
+    """Clips with their boxes, as they are. `boxes` is sorted by clip."""
+
+    def __init__(self, clips: pd.DataFrame, boxes: pd.DataFrame, spectrograms: Path, image: Image):
+        self.frames, self.image = Frames(clips, spectrograms), image
+        position = pd.Index(clips["clip"]).get_indexer(pd.Index(boxes["clip"]))
+        edges = boxes[EDGES].to_numpy(float)[position >= 0]
+        self.box_clip = position[position >= 0]
+        edges[:, :2] -= clips["start_s"].to_numpy()[self.box_clip, None]
+        self.boxes = edges
+        self.pixels = image.to_pixels(edges)
+        self.first_box = self.box_clip.searchsorted(np.arange(len(clips) + 1))
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __getitem__(self, clip: int) -> Sample:
+        return padded(self.frames[clip], CLIP_FRAMES), self.pixels[
+            self.first_box[clip] : self.first_box[clip + 1]
+        ]
+
+
+class Augmented(torch.utils.data.Dataset):
+    """Indexed by (epoch, clip). With the seed these decide all chance, in whichever process it runs."""
+
+    def __init__(self, clips: Clips, seed: int, mixup: float, mixup_epochs: int):
+        self.clips, self.seed, self.mixup, self.mixup_epochs = clips, seed, mixup, mixup_epochs
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitem__(self, key: tuple[int, int]) -> Sample:
+        epoch, clip = key
+        rng = np.random.default_rng([self.seed, epoch, clip])
+        levels, boxes = warp(*self.clips[clip], rng)
+        if epoch < self.mixup_epochs and rng.random() < self.mixup:
+            # Two sounds at once: in decibels, the louder one shows.
+            other, other_boxes = warp(*self.clips[int(rng.integers(len(self)))], rng)
+            levels, boxes = np.maximum(levels, other), np.vstack([boxes, other_boxes])
+        return levels, boxes
+
+
+def warp(levels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> Sample:
+    """Another tempo, moment, pitch and loudness. Never a flip: a call backwards is another sound."""
+    frames, bands = levels.shape
+    tempo, moment, spread, pitch, contrast, brightness = rng.uniform(-1, 1, 6)
+    scale = np.array([MAX_STRETCH**tempo, MAX_STRETCH ** (spread / 2)])
+    size = np.array([frames, bands])
+    shift = size * ([moment * MAX_TIME_SHIFT, pitch * MAX_PITCH_SHIFT] + (1 - scale) / 2)
+
+    # Whole pixels are picked, not blended: blending would smooth the noise, which no recording does.
+    bordered = np.zeros((frames + 1, bands + 1), np.uint8)
+    shades = np.arange(256) * MAX_CONTRAST**contrast + brightness * MAX_BRIGHTNESS
+    bordered[:-1, :-1] = shades.clip(0, 255).astype(np.uint8).take(levels)
+    for axis in (0, 1):
+        source = np.floor((np.arange(size[axis]) + 0.5 - shift[axis]) / scale[axis])
+        bordered = bordered.take(source.clip(-1, size[axis]).astype(int), axis)
+
+    moved = boxes * scale.repeat(2) + shift.repeat(2)
+    shown = intersection(moved, np.array([[0, frames, 0, bands]]))
+    width, height = (shown[:, 1::2] - shown[:, ::2]).T
+    whole_width, whole_height = (moved[:, 1::2] - moved[:, ::2]).T
+    hidden = is_sliver(width * FRAME_S, whole_width * FRAME_S) | (height < MIN_VISIBLE_HEIGHT * whole_height)
+    return bordered, shown[(area(shown) > 0) & ~hidden]
+
+
+class Order(torch.utils.data.Sampler):
+    """Each epoch's shuffle, of which every rank takes its own part. The parts are of one length."""
+
+    def __init__(self, clips: int, seed: int, rank: int = 0, ranks: int = 1):
+        self.clips, self.seed, self.rank, self.ranks, self.epoch = clips, seed, rank, ranks, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.clips // self.ranks
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        order = np.random.default_rng([self.seed, self.epoch]).permutation(self.clips)
+        return ((self.epoch, clip) for clip in order[self.rank :: self.ranks][: len(self)].tolist())
+
+
+def collate(samples: list[Sample]) -> dict[str, torch.Tensor]:
+    """The batch that ultralytics' loss reads, with levels where its images will go."""
+    levels = np.stack([sample[0] for sample in samples])
+    boxes = np.vstack([sample[1] for sample in samples]) / np.repeat(levels.shape[1:], 2)
+    centred = np.hstack([(boxes[:, ::2] + boxes[:, 1::2]) / 2, boxes[:, 1::2] - boxes[:, ::2]])
+    clip = np.repeat(np.arange(len(samples)), [len(sample[1]) for sample in samples])
+    return {
+        "img": torch.from_numpy(levels),
+        "bboxes": torch.from_numpy(centred).float(),
+        "batch_idx": torch.from_numpy(clip).float(),
+        "cls": torch.zeros(len(boxes), 1),
+    }

@@ -1,0 +1,51 @@
+"""Pretraining on simulated soundscapes, each from a site of its own."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soxr
+from tqdm import tqdm
+from ultralytics.nn.tasks import DetectionModel
+
+from callbox.clips import cut, make_clips
+from callbox.frames import FRAMES
+from callbox.image import HOP, SAMPLE_RATE_HZ, Image, frame_count
+from callbox.parallel import cores, ordered_map
+from callbox.schedule import Pretrain, Train
+from callbox.simulate.scene import Site
+from callbox.spectrogram import levels
+from callbox.training.batches import Clips
+from callbox.training.trainer import Job, fit
+
+SCENE_S = 9
+SPECIES = 3
+
+
+def pretrain(settings: Pretrain, network: str, image: Image) -> DetectionModel:
+    """It takes nothing else from `train`, so that experiments with those parameters all reuse it."""
+    scenes, frames = int(np.ceil(settings.minutes * 60 / SCENE_S)), int(frame_count(SCENE_S))
+    with tempfile.TemporaryDirectory(prefix="callbox-", ignore_cleanup_errors=True) as scratch:
+        store = np.lib.format.open_memmap(
+            Path(scratch, FRAMES), "w+", np.uint8, (scenes * frames, image.bands)
+        )
+
+        def record(scene: int) -> pd.DataFrame:
+            rng = np.random.default_rng([settings.seed, scene])
+            site = Site.draw(SPECIES, rng)
+            sound, calls = site.record(SCENE_S, rng)
+            samples = soxr.resample(sound.astype(np.float32), site.rate_hz, SAMPLE_RATE_HZ)
+            lead = (image.fft - HOP) // 2
+            store[scene * frames :][:frames] = levels(np.pad(samples, (lead, lead + 1)), image)
+            return calls.assign(dataset=".", recording=scene)
+
+        calls = pd.concat(tqdm(ordered_map(record, range(scenes), cores()), "simulate", scenes, disable=None))
+        number = np.arange(scenes)
+        spans = pd.DataFrame(
+            {"dataset": ".", "recording": number, "start_s": 0.0, "row": number * frames, "frames": frames}
+        )
+        clips = make_clips(spans)
+        data = Clips(clips, cut(calls, clips, image), Path(scratch), image)
+        schedule = Train.model_validate({"network": network, "seed": settings.seed})
+        return fit(Job("simulated", schedule, data, None, None, settings.epochs), lambda figures: None)

@@ -1,0 +1,38 @@
+"""Scores on the validation clips, after each epoch."""
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+from ultralytics.nn.tasks import DetectionModel
+
+from callbox.detector import decode
+from callbox.geometry import in_mel
+from callbox.matching import Overlaps
+from callbox.network.model import Inference
+from callbox.training.batches import Clips, collate
+
+LOWEST_CONFIDENCE = 0.01
+MAP_IOUS = np.linspace(0.5, 0.95, 10)
+
+
+@torch.no_grad()
+def validate(model: DetectionModel, clips: Clips, device: torch.device) -> dict[str, float]:
+    """Mean average precision as the image shows the boxes, and the best F1 at IoU 0.5."""
+    inference = Inference(model, clips.image).to(device).eval()
+    batches = (
+        inference(batch["img"].to(device)).cpu().numpy()
+        for batch in DataLoader(clips, 16, collate_fn=collate)
+    )
+    anchors = (one for batch in batches for one in batch)
+    found = [
+        decode(a, n, clips.image, LOWEST_CONFIDENCE) for a, n in zip(anchors, clips.frames.count, strict=True)
+    ]
+    clip = np.repeat(np.arange(len(clips)), [len(boxes) for boxes in found])
+    detections = np.concatenate(found)
+    overlaps = Overlaps(in_mel(detections[:, :4]), clip, in_mel(clips.boxes), clips.box_clip)
+    curves = [overlaps.curve(detections[:, 4], iou) for iou in MAP_IOUS]
+    return {
+        "map50": curves[0].average_precision,
+        "map50_95": float(np.mean([curve.average_precision for curve in curves])),
+        "f1": float(curves[0].f1.max()),
+    }
