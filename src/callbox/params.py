@@ -38,6 +38,7 @@ class SimulatedSite(Settings):
     recordings: Count
     seconds: Annotated[float, Field(ge=1, le=600)]
     species: Annotated[int, Field(ge=1, le=1000)]
+    noises: Annotated[int, Field(ge=0, le=6)] = 2
 
 
 class Simulate(Settings):

@@ -14,9 +14,9 @@ class Train(Settings):
     seed: Seed = 0
     epochs: Count = 10
     teacher_epochs: Count = 100
-    patience: Count = 15
+    patience: Count = 10
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
-    lr: Annotated[float, Field(gt=0, le=1)] = 0.002
+    lr: Annotated[float, Field(gt=0, le=1)] = 0.004
     mixup: Share = 0.3
     mixup_off_epochs: Annotated[int, Field(ge=0)] = 3
     window_s: WindowSeconds = 12

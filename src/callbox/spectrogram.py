@@ -17,7 +17,7 @@ from callbox.parallel import ordered_map
 BLOCK_FRAMES = 60 * SAMPLE_RATE_HZ // HOP
 FLOOR_SHARE = 0.2
 # A band that the recorder never reached holds only rounding noise, which must not be shown as sound.
-FLOOR_RANGE_DB = 80
+FLOOR_RANGE_DB = 70
 SILENT_POWER = 1e-18
 FFT_BATCH = 64  # frames whose transforms stay in the processor's cache
 COSINE_TERMS = {

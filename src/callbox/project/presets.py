@@ -20,12 +20,12 @@ RECIPE = {
 }
 
 DEMO_SITES = {
-    "ridge": {"labels": "call", "recordings": 20, "seconds": 18, "species": 4},
+    "ridge": {"labels": "call", "recordings": 30, "seconds": 12, "species": 14, "noises": 2},
     **{
-        name: {"labels": "bout", "recordings": 20, "seconds": 21, "species": 8}
+        name: {"labels": "bout", "recordings": 28, "seconds": 21, "species": 14, "noises": 3}
         for name in ("forest", "marsh", "meadow", "river")
     },
-    "summit": {"labels": "call", "recordings": 48, "seconds": 24, "species": 14},
+    "summit": {"labels": "call", "recordings": 48, "seconds": 24, "species": 28, "noises": 5},
 }
 
 ZENODO = {

@@ -18,10 +18,10 @@ class Background:
     insect_hz: float
 
     @classmethod
-    def draw(cls, rng: np.random.Generator) -> "Background":
+    def draw(cls, noises: int, rng: np.random.Generator) -> "Background":
         slope_db = -rng.uniform(1, 6) * np.log2(KNOTS_HZ / 2000)
         floor_db = np.maximum(slope_db + rng.normal(0, 2.5, len(KNOTS_HZ)), rng.uniform(-14, -4))
-        disturbances = rng.choice(DISTURBANCES, rng.integers(1, 4), replace=False).tolist()
+        disturbances = rng.choice(DISTURBANCES, noises, replace=False).tolist()
         return cls(floor_db, disturbances, log_uniform(rng, (3500, 10_000)))
 
     def floor(self, hz: np.ndarray) -> np.ndarray:

@@ -32,10 +32,10 @@ class Site:
     bouts_per_s: float
 
     @classmethod
-    def draw(cls, species: int, rng: np.random.Generator) -> "Site":
+    def draw(cls, species: int, noises: int, rng: np.random.Generator) -> "Site":
         return cls(
             species=[Species.draw(kind, rng) for kind in np.resize(rng.permutation(list(KINDS)), species)],
-            background=Background.draw(rng),
+            background=Background.draw(noises, rng),
             rate_hz=int(rng.choice([24_000, 32_000, 44_100, 48_000])),
             peak=rng.uniform(0.2, 0.9),
             echo_s=rng.uniform(0.02, 0.12),

@@ -21,7 +21,7 @@ def write_site(name: str, plan: SimulatedSite, seed: int, folder: Path) -> None:
     """Write audio/ and annotations/ and, where the labels are bouts, the true calls in truth/."""
     key = [seed, zlib.crc32(name.encode())]
     rng = np.random.default_rng(key)
-    site = Site.draw(plan.species, rng)
+    site = Site.draw(plan.species, plan.noises, rng)
     suffix = rng.choice([".wav", ".flac"])
     names = [f"{name}_{number:03}{suffix}" for number in range(1, plan.recordings + 1)]
     (folder / "audio").mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,7 @@ from callbox.training.trainer import Job, fit
 
 SCENE_S = 9
 SPECIES = 3
+MAX_NOISES = 3
 
 
 def pretrain(settings: Pretrain, network: str, image: Image) -> DetectionModel:
@@ -33,7 +34,7 @@ def pretrain(settings: Pretrain, network: str, image: Image) -> DetectionModel:
 
         def record(scene: int) -> pd.DataFrame:
             rng = np.random.default_rng([settings.seed, scene])
-            site = Site.draw(SPECIES, rng)
+            site = Site.draw(SPECIES, scene % (MAX_NOISES + 1), rng)
             sound, calls = site.record(SCENE_S, rng)
             samples = soxr.resample(sound.astype(np.float32), site.rate_hz, SAMPLE_RATE_HZ)
             lead = (image.fft - HOP) // 2

@@ -129,7 +129,10 @@ class Trainer(DetectionTrainer):
 
     def run_callbacks(self, event: str) -> None:
         """In place of all of ultralytics' integrations, whatever the user's settings turn on."""
-        if event == "on_train_epoch_start":
+        if event == "on_train_start":
+            # An average over about the last tenth of the steps. ultralytics' only sets in after thousands.
+            self.ema.decay = lambda step: min((1 + step) / (10 + step), 0.9999)
+        elif event == "on_train_epoch_start":
             self.train_loader.sampler.set_epoch(self.epoch)
         elif event == "on_train_batch_end" and not self.loss.isfinite():
             raise CallboxError(

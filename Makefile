@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+
+.PHONY: all setup test dvc.yaml constraints
+
+all: setup
+	.venv/bin/callbox check
+	.venv/bin/dvc repro
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --upgrade pip
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,s3]'
+	touch $@
+
+test: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy src
+	.venv/bin/pytest
+
+# After a change to the stages or to what they import.
+dvc.yaml: setup
+	.venv/bin/python -c 'from callbox.project.pipeline import *; Path("dvc.yaml").write_text(dvc_yaml(True))'
+
+# Pin what is installed now. torch chooses its own GPU libraries, which differ between platforms.
+constraints:
+	.venv/bin/python -m pip list --format freeze --exclude callbox | grep -viE '^(nvidia-|cuda-|triton)' > constraints.txt

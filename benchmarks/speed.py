@@ -1,0 +1,275 @@
+"""Each speed target beside its baseline, in one run on the same cores. Needs the demo's outputs (`make`).
+
+python benchmarks/speed.py [detect] [memory] [train] [rule] [--work DIR] [--project DIR]
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+import soxr
+
+import callbox
+from callbox.audio import open_recording, open_recordings
+from callbox.geometry import EDGES
+from callbox.matching import Overlaps
+from callbox.simulate.scene import Site
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "tests"))
+import plain  # noqa: E402 (the loops that the tests check the fast code against)
+
+# Run by a small parent: a child's peak memory starts from that of the process that forked it.
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
+def process(*command, cwd=None):
+    """A whole Python process: its seconds, its peak memory in MB, and the words that it printed."""
+    words = [sys.executable, "-c", MEASURE, sys.executable, *map(str, command)]
+    *printed, seconds, megabytes = subprocess.run(
+        words, cwd=cwd, check=True, stdout=subprocess.PIPE
+    ).stdout.split()
+    return float(seconds), float(megabytes), printed
+
+
+def timed(function, repeats=1):
+    """The median seconds, and the result."""
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        result = function()
+        seconds.append(time.perf_counter() - started)
+    return float(np.median(seconds)), result
+
+
+def row(work, ours, baseline, ratio, target):
+    print(f"| {work} | {ours} | {baseline} | {ratio} | {target} |", flush=True)
+
+
+@cache
+def soundscape(rate):
+    """Five simulated minutes, from sites that no model has seen."""
+    rng = np.random.default_rng(12345)
+    sites = [Site.draw(10, 2, rng) for _ in range(10)]
+    return np.concatenate(
+        [soxr.resample(site.record(30, rng)[0] * 0.9, site.rate_hz, rate) for site in sites]
+    )
+
+
+def recording(path, seconds, rate=32_000, channels=1, start_s=0):
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        with soundfile.SoundFile(path, "w", rate, channels) as file:
+            for at_s in range(start_s, start_s + seconds, 5):
+                file.write(soundscape(rate)[at_s % 300 * rate :][: 5 * rate, None].repeat(channels, 1))
+    return path
+
+
+def detect(audio, work, project):
+    with tempfile.TemporaryDirectory(dir=work) as out:
+        return process(
+            "-m", "callbox", "detect", audio, "--model", project / "models/release/model.onnx", "-o", out
+        )
+
+
+def decode(path):
+    for _ in open_recording(path).stream():
+        pass
+
+
+def bench_detect(work, project):
+    from callbox.image import Image
+    from callbox.network.checkpoint import save_checkpoint
+    from callbox.network.model import build
+
+    # Untrained, so it finds nothing and its suppression costs nothing: that favours the baseline.
+    weights = work / "yolo11s.pt"
+    save_checkpoint(build("yolo11s", Image(colours="inferno")), weights)
+    for number in range(2000):
+        recording(work / "short" / f"{number}.flac", 5, start_s=5 * number)
+    hour = recording(work / "hour.flac", 3600)
+    jobs = [
+        ("one 10 s file", recording(work / "ten.flac", 10), 10, 4),
+        ("1 hour of 32 kHz FLAC", hour, 3600, 10),
+        ("1 hour of 48 kHz stereo WAV", recording(work / "hour.wav", 3600, 48_000, 2), 3600, 8),
+        ("1 hour of 44.1 kHz MP3", recording(work / "hour.mp3", 3600, 44_100), 3600, 8),
+        ("2,000 files of 5 s", work / "short", 10_000, 8),
+    ]
+
+    def baseline(audio):
+        return process(HERE / "baseline.py", "detect", audio, weights, work / "baseline.csv")[0]
+
+    baseline(jobs[0][1])  # librosa compiles on its first run
+    for name, audio, seconds, target in jobs:
+        ours = float(np.median([detect(audio, work, project)[0] for _ in range(3)]))
+        theirs = baseline(audio)
+        cells = (f"{took:.2f} s ({seconds / took:,.0f}× real time)" for took in (ours, theirs))
+        row(f"`detect`, {name}", *cells, f"{theirs / ours:.1f}×", f"{target}×")
+    model = project / "models/release/model.onnx"
+    ours, alone = timed(lambda: callbox.detect(hour, model), 3)[0], timed(lambda: decode(hour), 3)[0]
+    row(
+        "`callbox.detect` on that FLAC, beside decoding alone",
+        f"{ours:.2f} s",
+        f"{alone:.2f} s",
+        f"{alone / ours:.2f}×",
+        "",
+    )
+
+
+def bench_memory(work, project):
+    files = {
+        hours: recording(work / ("hour.flac" if hours == 1 else "night.flac"), hours * 3600)
+        for hours in (1, 10)
+    }
+    peaks = " / ".join(f"{detect(path, work, project)[1]:.0f} MB" for path in files.values())
+    row("Peak memory of `detect`, 1 hour / 10 hours", peaks, "", "", "under 1 GB, equal")
+    script = (
+        "import sys; from pathlib import Path; from callbox import audio, image, store;"
+        "store.write_store(audio.open_recordings({'a': Path(sys.argv[1])}), image.Image(), Path(sys.argv[2]))"
+    )
+    peaks = " / ".join(f"{process('-c', script, path, work / 'store')[1]:.0f} MB" for path in files.values())
+    row("Peak memory of writing spectrograms, 1 hour / 10 hours", peaks, "", "", "equal")
+
+
+def bench_train(work, project):
+    import cv2
+
+    from callbox.image import Image
+    from callbox.labelset import LabelSet
+    from callbox.network.model import Painter
+    from callbox.project.presets import PRESETS
+    from callbox.schedule import Train
+    from callbox.store import write_store
+    from callbox.training.batches import Clips, collate
+    from callbox.training.trainer import Job, fit
+
+    labels = LabelSet.read(project / "data/labels/calls")
+    clips, large = labels.used_for("train"), Image(**PRESETS["published"]["spectrogram"])
+    names = labels.clips["recording"].unique()
+    audio = {name: project / "data/recordings/ridge/audio" / name for name in names}
+    write_store(open_recordings(audio), large, work / "large" / "ridge")
+    published = Clips(clips, labels.boxes, work / "large", large)
+    for folder in ("images", "labels"):
+        (work / folder).mkdir(exist_ok=True)
+    for number in range(len(published)):
+        batch = collate([published[number]])
+        cv2.imwrite(
+            work / "images" / f"{number}.png",
+            Painter(large)(batch["img"])[0].permute(1, 2, 0).numpy()[..., ::-1] * 255,
+        )
+        np.savetxt(work / "labels" / f"{number}.txt", np.hstack([batch["cls"], batch["bboxes"]]), "%g")
+    (work / "data.yaml").write_text(
+        json.dumps({"path": str(work), "train": "images", "val": "images", "names": ["call"]})
+    )
+    stock = float(process(HERE / "baseline.py", "train", work / "data.yaml", work / "runs", cwd=work)[2][-1])
+
+    small = Clips(clips, labels.boxes, project / "data/spectrograms", Image())
+    for name, network, data, epochs, target in [
+        ("compact", "compact", small, 13, 15),
+        ("YOLO11s", "yolo11s", published, 3, 1.25),
+    ]:
+        stamps = []
+        fit(
+            Job(name, Train(network=network), data, None, None, epochs),
+            lambda _, to=stamps: to.append(time.perf_counter()),
+        )
+        ours = len(data) * (epochs - 1) / (stamps[-1] - stamps[0])
+        row(
+            f"Training, {name}",
+            f"{ours:.0f} clips/s",
+            f"{stock:.1f} clips/s",
+            f"{ours / stock:.1f}×",
+            f"{target}×",
+        )
+
+
+def random_boxes(rng, count, span_s, length_s, height_hz):
+    start_s, low_hz = rng.uniform(0, span_s, count), rng.uniform(500, 5000, count)
+    edges = [
+        start_s,
+        start_s + rng.uniform(*length_s, count),
+        low_hz,
+        low_hz + rng.uniform(*height_hz, count),
+    ]
+    return np.column_stack(edges)
+
+
+def bench_rule(work, project):
+    rng = np.random.default_rng(0)
+    # The published proportions: 269,000 clips, and about three call boxes for each of 410,000 human boxes.
+    human = pd.DataFrame(random_boxes(rng, 410_000, 1, (1, 2), (2000, 5000)), columns=EDGES)
+    human = human.assign(clip=np.sort(rng.integers(269_000, size=len(human))), annotation_s=5.0)
+    source = np.sort(rng.integers(len(human), size=1_600_000))
+    inside = random_boxes(rng, len(source), 1.2, (0.1, 0.4), (500, 2000))
+    inside[:, 2:] += (human["low_hz"].to_numpy()[source] - inside[:, 2])[:, None]
+    inside[:, :2] += human["start_s"].to_numpy()[source, None]
+    proposals = pd.DataFrame(inside, columns=EDGES)
+    proposals = proposals.assign(clip=human["clip"].to_numpy()[source], confidence=rng.random(len(source)))
+    rule = callbox.Rule()
+    ours, result = timed(lambda: callbox.apply_rule(human, proposals, rule), 3)
+    theirs, (boxes, outcomes) = timed(lambda: plain.apply_rule(human, proposals, rule))
+    assert result.outcomes["outcome"].tolist() == outcomes and len(result.boxes) == len(boxes)
+    row("The rule, 410,000 human boxes", f"{ours:.2f} s", f"{theirs:.1f} s", f"{theirs / ours:.0f}×", "20×")
+
+    true, true_group = (
+        random_boxes(rng, 50_000, 60, (0.1, 0.5), (1000, 3000)),
+        rng.integers(2000, size=50_000),
+    )
+    near = rng.integers(len(true), size=100_000)
+    found, group = true[near] + rng.normal(0, [0.02, 0.02, 150, 150], (len(near), 4)), true_group[near]
+    confidence = rng.integers(1, 21, len(found)) / 20
+    ours, curve = timed(lambda: Overlaps(found, group, true, true_group).curve(confidence, 0.5), 3)
+
+    def loop():
+        parts = [
+            (found[group == g], confidence[group == g], true[true_group == g].tolist()) for g in range(2000)
+        ]
+        return [
+            sum(plain.most_matches(f[c >= at].tolist(), t, 0.5) for f, c, t in parts)
+            for at in curve.threshold
+        ]
+
+    theirs, matches = timed(loop)
+    assert matches == curve.matches.tolist()
+    row(
+        "Sweep of 20 thresholds, 100,000 detections",
+        f"{ours:.2f} s",
+        f"{theirs:.1f} s",
+        f"{theirs / ours:.0f}×",
+        "20×",
+    )
+
+
+def main():
+    parts = {"detect": bench_detect, "memory": bench_memory, "train": bench_train, "rule": bench_rule}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", help=", ".join(parts))
+    parser.add_argument("--work", type=Path, help="keep the 3 GB of generated audio here")
+    parser.add_argument("--project", type=Path, default=HERE.parent, help="a demo project that has been run")
+    arguments = parser.parse_args()
+    row("Work", "callbox", "Baseline", "Ratio", "Target")
+    row(*["---"] * 5)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["YOLO_CONFIG_DIR"] = scratch
+        work = (arguments.work or Path(scratch)).resolve()
+        work.mkdir(exist_ok=True)
+        for name in arguments.parts or parts:
+            parts[name](work, arguments.project.resolve())
+
+
+if __name__ == "__main__":
+    main()

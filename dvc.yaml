@@ -1,0 +1,540 @@
+# Written by callbox. Change params.yaml, not this file.
+#
+# A stage that reads spectrograms through a table of clips depends on that table, which holds each
+# recording's fingerprint: adding a dataset thus reruns only the models that learn from it.
+stages:
+  check:
+    cmd: python src/stage.py check
+    deps:
+      - src/callbox/stages/check.py
+    params:
+      - params.yaml: null
+  simulate:
+    foreach: ${simulate.sites}
+    do:
+      cmd: python src/stage.py simulate ${key}
+      deps:
+        - src/callbox/annotations/__init__.py
+        - src/callbox/annotations/audacity.py
+        - src/callbox/annotations/boxes.py
+        - src/callbox/annotations/cells.py
+        - src/callbox/annotations/columns.py
+        - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/locating.py
+        - src/callbox/annotations/matching.py
+        - src/callbox/annotations/model.py
+        - src/callbox/annotations/names.py
+        - src/callbox/annotations/reading.py
+        - src/callbox/annotations/writing.py
+        - src/callbox/files.py
+        - src/callbox/geometry.py
+        - src/callbox/parallel.py
+        - src/callbox/simulate/noise.py
+        - src/callbox/simulate/scene.py
+        - src/callbox/simulate/sites.py
+        - src/callbox/simulate/voices.py
+        - src/callbox/stages/simulate.py
+      params:
+        - simulate.seed
+        - simulate.sites.${key}
+      outs:
+        - data/recordings/${key}
+  fetch:
+    foreach: ${fetch.records}
+    do:
+      cmd: python src/stage.py fetch ${key}
+      deps:
+        - src/callbox/download.py
+        - src/callbox/files.py
+        - src/callbox/stages/fetch.py
+        - src/callbox/zenodo.py
+      params:
+        - fetch.records.${key}
+      outs:
+        - data/recordings/${key}
+  ingest:
+    foreach: ${datasets}
+    do:
+      cmd: python src/stage.py ingest ${key}
+      deps:
+        - data/recordings/${key}
+        - src/callbox/annotations/__init__.py
+        - src/callbox/annotations/audacity.py
+        - src/callbox/annotations/boxes.py
+        - src/callbox/annotations/cells.py
+        - src/callbox/annotations/columns.py
+        - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/locating.py
+        - src/callbox/annotations/matching.py
+        - src/callbox/annotations/model.py
+        - src/callbox/annotations/names.py
+        - src/callbox/annotations/reading.py
+        - src/callbox/annotations/writing.py
+        - src/callbox/audio/__init__.py
+        - src/callbox/audio/folder.py
+        - src/callbox/audio/headers.py
+        - src/callbox/audio/recording.py
+        - src/callbox/files.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/ingest.py
+        - src/callbox/stages/ingest.py
+        - src/callbox/tables.py
+      params:
+        - datasets.${key}
+      outs:
+        - data/tables/${key}
+        - data/truth/${key}.parquet
+  spectrograms:
+    foreach: ${datasets}
+    do:
+      cmd: python src/stage.py spectrograms ${key}
+      deps:
+        - data/recordings/${key}/audio
+        - data/tables/${key}/recordings.parquet
+        - src/callbox/audio/__init__.py
+        - src/callbox/audio/folder.py
+        - src/callbox/audio/headers.py
+        - src/callbox/audio/recording.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/parallel.py
+        - src/callbox/spectrogram.py
+        - src/callbox/stages/spectrograms.py
+        - src/callbox/store.py
+        - src/callbox/tables.py
+      params:
+        - spectrogram
+      outs:
+        - data/spectrograms/${key}
+  clips:
+    cmd: python src/stage.py clips
+    deps:
+      - data/tables
+      - data/spectrograms
+      - src/callbox/clips.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/plan.py
+      - src/callbox/splits.py
+      - src/callbox/stages/clips.py
+      - src/callbox/tables.py
+    params:
+      - datasets
+      - holdout
+      - splits
+      - spectrogram
+    outs:
+      - data/clips
+  labels_calls:
+    cmd: python src/stage.py labels calls
+    deps:
+      - data/clips
+      - src/callbox/clips.py
+      - src/callbox/files.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/matching.py
+      - src/callbox/stages/labels.py
+      - src/callbox/tables.py
+      - src/callbox/truth.py
+    params:
+      - datasets
+      - holdout
+    outs:
+      - data/labels/calls
+  labels:
+    foreach: ${baselines}
+    do:
+      cmd: python src/stage.py labels ${item}
+      deps:
+        - data/clips
+        - data/truth
+        - src/callbox/clips.py
+        - src/callbox/files.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/labelset.py
+        - src/callbox/matching.py
+        - src/callbox/stages/labels.py
+        - src/callbox/tables.py
+        - src/callbox/truth.py
+      params:
+        - datasets
+        - holdout
+        - spectrogram
+      outs:
+        - data/labels/${item}
+  init:
+    cmd: python src/stage.py init
+    deps:
+      - src/callbox/audio/__init__.py
+      - src/callbox/audio/folder.py
+      - src/callbox/audio/headers.py
+      - src/callbox/audio/recording.py
+      - src/callbox/card.py
+      - src/callbox/clips.py
+      - src/callbox/detector.py
+      - src/callbox/download.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/fusion.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/matching.py
+      - src/callbox/network/__init__.py
+      - src/callbox/network/checkpoint.py
+      - src/callbox/network/compact.yaml
+      - src/callbox/network/model.py
+      - src/callbox/network/transfer.py
+      - src/callbox/parallel.py
+      - src/callbox/runtime.py
+      - src/callbox/schedule.py
+      - src/callbox/simulate/noise.py
+      - src/callbox/simulate/scene.py
+      - src/callbox/simulate/voices.py
+      - src/callbox/spectrogram.py
+      - src/callbox/stages/init.py
+      - src/callbox/training/__init__.py
+      - src/callbox/training/batches.py
+      - src/callbox/training/pretraining.py
+      - src/callbox/training/trainer.py
+      - src/callbox/training/validation.py
+    params:
+      - train.init
+      - train.network
+      - pretrain
+      - spectrogram
+    outs:
+      - models/init
+  train_calls:
+    cmd: python src/stage.py train calls
+    deps:
+      - data/labels/calls
+      - models/init
+      - src/callbox/card.py
+      - src/callbox/clips.py
+      - src/callbox/detector.py
+      - src/callbox/evaluation.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/fusion.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/matching.py
+      - src/callbox/network/__init__.py
+      - src/callbox/network/checkpoint.py
+      - src/callbox/network/compact.yaml
+      - src/callbox/network/model.py
+      - src/callbox/parallel.py
+      - src/callbox/runtime.py
+      - src/callbox/schedule.py
+      - src/callbox/stages/train.py
+      - src/callbox/tables.py
+      - src/callbox/training/__init__.py
+      - src/callbox/training/batches.py
+      - src/callbox/training/trainer.py
+      - src/callbox/training/validation.py
+    params:
+      - train
+      - spectrogram
+    outs:
+      - models/calls
+      - metrics/training/calls:
+          cache: false
+  train:
+    foreach: ${baselines}
+    do:
+      cmd: python src/stage.py train ${item}
+      deps:
+        - data/labels/${item}
+        - models/init
+        - src/callbox/card.py
+        - src/callbox/clips.py
+        - src/callbox/detector.py
+        - src/callbox/evaluation.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/labelset.py
+        - src/callbox/matching.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/runtime.py
+        - src/callbox/schedule.py
+        - src/callbox/stages/train.py
+        - src/callbox/tables.py
+        - src/callbox/training/__init__.py
+        - src/callbox/training/batches.py
+        - src/callbox/training/trainer.py
+        - src/callbox/training/validation.py
+      params:
+        - train
+        - spectrogram
+      outs:
+        - models/${item}
+        - metrics/training/${item}:
+            cache: false
+  propose_from_teacher:
+    foreach: ${rounds}
+    do:
+      cmd: python src/stage.py propose ${key}
+      deps:
+        - models/${item.teacher}/model.onnx
+        - data/clips
+        - src/callbox/card.py
+        - src/callbox/detector.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/labelset.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/proposals.py
+        - src/callbox/rule.py
+        - src/callbox/runtime.py
+        - src/callbox/stages/propose.py
+        - src/callbox/tables.py
+      params:
+        - datasets
+        - holdout
+      outs:
+        - data/proposals/${key}.parquet
+  refine:
+    foreach: ${rounds}
+    do:
+      cmd: python src/stage.py refine ${key}
+      deps:
+        - data/clips
+        - data/proposals/${key}.parquet
+        - src/callbox/files.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/labelset.py
+        - src/callbox/rule.py
+        - src/callbox/splits.py
+        - src/callbox/stages/refine.py
+        - src/callbox/tables.py
+      params:
+        - datasets
+        - holdout
+        - rule
+        - rounds.${key}
+      outs:
+        - data/labels/${key}
+  train_round:
+    foreach: ${rounds}
+    do:
+      cmd: python src/stage.py train ${key}
+      deps:
+        - data/labels/${key}
+        - models/init
+        - src/callbox/card.py
+        - src/callbox/clips.py
+        - src/callbox/detector.py
+        - src/callbox/evaluation.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/labelset.py
+        - src/callbox/matching.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/runtime.py
+        - src/callbox/schedule.py
+        - src/callbox/stages/train.py
+        - src/callbox/tables.py
+        - src/callbox/training/__init__.py
+        - src/callbox/training/batches.py
+        - src/callbox/training/trainer.py
+        - src/callbox/training/validation.py
+      params:
+        - train
+        - spectrogram
+        - rounds.${key}
+      outs:
+        - models/${key}
+        - metrics/training/${key}:
+            cache: false
+  evaluate_calls:
+    cmd: python src/stage.py evaluate calls
+    deps:
+      - models/calls/model.onnx
+      - data/tables
+      - data/spectrograms
+      - src/callbox/card.py
+      - src/callbox/detector.py
+      - src/callbox/evaluation.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/fusion.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/matching.py
+      - src/callbox/network/__init__.py
+      - src/callbox/network/checkpoint.py
+      - src/callbox/network/compact.yaml
+      - src/callbox/network/model.py
+      - src/callbox/parallel.py
+      - src/callbox/runtime.py
+      - src/callbox/stages/evaluate.py
+      - src/callbox/tables.py
+    params:
+      - holdout
+    outs:
+      - data/scores/calls
+  evaluate:
+    foreach: ${baselines}
+    do:
+      cmd: python src/stage.py evaluate ${item}
+      deps:
+        - models/${item}/model.onnx
+        - data/tables
+        - data/spectrograms
+        - src/callbox/card.py
+        - src/callbox/detector.py
+        - src/callbox/evaluation.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/matching.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/runtime.py
+        - src/callbox/stages/evaluate.py
+        - src/callbox/tables.py
+      params:
+        - holdout
+      outs:
+        - data/scores/${item}
+  evaluate_round:
+    foreach: ${rounds}
+    do:
+      cmd: python src/stage.py evaluate ${key}
+      deps:
+        - models/${key}/model.onnx
+        - data/tables
+        - data/spectrograms
+        - src/callbox/card.py
+        - src/callbox/detector.py
+        - src/callbox/evaluation.py
+        - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
+        - src/callbox/geometry.py
+        - src/callbox/image.py
+        - src/callbox/matching.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/runtime.py
+        - src/callbox/stages/evaluate.py
+        - src/callbox/tables.py
+      params:
+        - holdout
+      outs:
+        - data/scores/${key}
+  labels_release:
+    cmd: python src/stage.py release
+    deps:
+      - data/labels/${release.labels}
+      - data/clips
+      - src/callbox/files.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/stages/release.py
+      - src/callbox/tables.py
+    params:
+      - holdout
+    outs:
+      - data/labels/release
+  train_release:
+    cmd: python src/stage.py train release
+    deps:
+      - data/labels/release
+      - models/init
+      - src/callbox/card.py
+      - src/callbox/clips.py
+      - src/callbox/detector.py
+      - src/callbox/evaluation.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/fusion.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/matching.py
+      - src/callbox/network/__init__.py
+      - src/callbox/network/checkpoint.py
+      - src/callbox/network/compact.yaml
+      - src/callbox/network/model.py
+      - src/callbox/parallel.py
+      - src/callbox/runtime.py
+      - src/callbox/schedule.py
+      - src/callbox/stages/train.py
+      - src/callbox/tables.py
+      - src/callbox/training/__init__.py
+      - src/callbox/training/batches.py
+      - src/callbox/training/trainer.py
+      - src/callbox/training/validation.py
+    params:
+      - train
+      - spectrogram
+    outs:
+      - models/release
+      - metrics/training/release:
+          cache: false
+  summary:
+    cmd: python src/stage.py summary
+    deps:
+      - data/scores
+      - data/labels
+      - data/truth
+      - src/callbox/clips.py
+      - src/callbox/files.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/matching.py
+      - src/callbox/stages/summary.py
+      - src/callbox/tables.py
+      - src/callbox/truth.py
+    params:
+      - datasets
+      - holdout
+      - baselines
+      - rounds
+      - spectrogram
+    metrics:
+      - metrics/summary.json:
+          cache: false

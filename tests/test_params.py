@@ -1,0 +1,86 @@
+import re
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from projects import ROOT, set_params
+from pydantic import BaseModel
+
+from callbox import params as sections
+from callbox.errors import CallboxError
+from callbox.params import load_params
+from callbox.project.presets import params_yaml
+from callbox.stages.runner import run_stage
+from callbox.tables import read_table
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "params.yaml").write_text(params_yaml("demo"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"trian": {}}, "trian: there is no such parameter"),
+        ({"rule.conf": 1.5}, "rule.conf: .* not 1.5"),
+        ({"rule.conf": 0.0001}, "rule.conf"),
+        ({"rule.call_cover": "yes"}, "rule.call_cover"),
+        ({"train.epochs": 0}, "train.epochs"),
+        ({"train.lr": float("nan")}, "train.lr"),
+        ({"train.init": "simulated"}, "train.init: .*know the answers"),
+        ({"train.init": "nowhere.pt"}, "train.init: nowhere.pt"),
+        ({"train.init": "coco"}, "train.init: .*yolo11s"),
+        ({"spectrogram.low_hz": 15500}, "spectrogram: low_hz"),
+        ({"rounds.round2.rule": {"merge": 1}}, "rounds.round2.rule.merge"),
+        ({"rounds": {1: {"teacher": "calls"}}}, "rounds.1: a name is text"),
+        ({"rounds.round2": {}}, "rounds.round2.teacher"),
+        ({"rounds.round2.teacher": "round7"}, "rounds.round2.teacher: round7"),
+        ({"rounds.round2.teacher": "round2"}, "rounds.round2.teacher: .*circle"),
+        ({"rounds.round1.teacher": "round2"}, "rounds.round1.teacher: .*circle"),
+        ({"rounds.round2.teacher": "release"}, "rounds.round2.teacher: release"),
+        ({"baselines": ["ceiling"], "rounds.round1.teacher": "ceiling"}, "rounds.round1.teacher: ceiling"),
+        ({"rounds.human": {"teacher": "calls"}}, "rounds.human"),
+        ({"release.labels": "round3"}, "release.labels"),
+        ({"datasets.ridge.level": "bout"}, "datasets: none has level call beside the holdout"),
+        ({"datasets.ridge.train_splits": ["train", "val"]}, "datasets.ridge.train_splits"),
+        (
+            {"datasets.summit.train_splits": ["train"], "datasets.a;b": {"level": "bout"}},
+            "datasets.a;b: a name",
+        ),
+        ({"datasets.absent": {"level": "bout"}}, "datasets.absent: there is no"),
+        ({"holdout": "nowhere"}, "holdout: there is no dataset"),
+        ({"holdout": "marsh"}, "holdout: scores need call labels"),
+        ({"format": 2}, "upgrade callbox"),
+    ],
+)
+def test_a_mistake_names_its_key(folder, change, message):
+    set_params(folder, change)
+    with pytest.raises(CallboxError, match=message):
+        run_stage("check")
+
+
+def test_a_round_inherits_what_it_does_not_override(folder):
+    set_params(folder, {"rule.conf": 0.2, "rounds.round2.rule": {"call_cover": True}})
+    rules = [load_params().rule_for(name) for name in ("round1", "round2")]
+    assert [(rule.conf, rule.call_cover) for rule in rules] == [(0.2, False), (0.2, True)]
+
+
+def test_every_parameter_is_documented():
+    documented = set(
+        re.findall(r"\w+", " ".join(re.findall("`(.*?)`", (ROOT / "docs/parameters.md").read_text())))
+    )
+    models = [
+        kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)
+    ]
+    assert {name for model in models for name in model.model_fields} <= documented
+
+
+def test_a_table_of_a_later_format_is_refused(tmp_path):
+    pq.write_table(
+        pa.table({"a": [1]}).replace_schema_metadata({"callbox_format": "2"}), tmp_path / "t.parquet"
+    )
+    with pytest.raises(CallboxError, match="format 2"):
+        read_table(tmp_path / "t.parquet")

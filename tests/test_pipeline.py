@@ -1,0 +1,203 @@
+"""The recipe under real DVC."""
+
+import json
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from projects import ROOT, commit, copy_of, run, set_params, stages_run, summary
+from ruamel.yaml import YAML
+
+from callbox.labelset import LabelSet
+from callbox.project.pipeline import dvc_yaml
+from callbox.project.presets import params_yaml
+
+SCORED = ["calls", "human", "round1", "round2"]
+RULE_STAGES = [
+    *["check", "refine@round1", "train_round@round1", "propose_from_teacher@round2", "refine@round2"],
+    *[
+        "train_round@round2",
+        "evaluate_round@round1",
+        "evaluate_round@round2",
+        "labels_release",
+        "train_release",
+    ],
+    *["summary", "tables", "report"],
+]
+
+
+def labels(project, name):
+    return LabelSet.read(project / "data" / "labels" / name)
+
+
+def experiments(project):
+    """Each experiment's params and summary, as `dvc exp show` gives them."""
+    shown = json.loads(run("dvc", "exp", "show", "--json", cwd=project))[1]["experiments"]
+    found = {experiment["name"]: experiment["revs"][0]["data"] for experiment in shown}
+    return {
+        name: (data["params"]["params.yaml"]["data"], data["metrics"]["metrics/summary.json"]["data"])
+        for name, data in found.items()
+    }
+
+
+def test_the_repository_and_init_share_one_source():
+    assert (ROOT / "dvc.yaml").read_text() == dvc_yaml(from_source=True), "run `make dvc.yaml`"
+    assert YAML().load(ROOT / "params.yaml") == YAML().load(params_yaml("demo"))
+
+
+def test_stages_depend_only_on_the_source_they_use():
+    stages = YAML().load(ROOT / "dvc.yaml")["stages"]
+    users = {
+        module: {
+            name
+            for name, stage in stages.items()
+            if f"src/callbox/{module}" in stage.get("do", stage).get("deps", [])
+        }
+        for module in (
+            "training/trainer.py",
+            "network/compact.yaml",
+            "simulate/sites.py",
+            "cli.py",
+            "rule.py",
+            "truth.py",
+        )
+    }
+    assert (
+        users["training/trainer.py"]
+        == users["network/compact.yaml"]
+        == {"init", "train_calls", "train", "train_round", "train_release"}
+    )
+    assert users["simulate/sites.py"] == {"simulate"} and not users["cli.py"]
+    assert "train_calls" not in users["rule.py"] and "refine" not in users["truth.py"]
+
+
+def test_the_summary_has_every_scored_model(project):
+    scores = summary(project)
+    assert list(scores) == SCORED
+    for entry in scores.values():
+        assert 1 >= entry["f1_iou25"] >= entry["f1_iou50"] >= entry["f1_iou75"] >= 0
+        assert entry["f1_at_val_threshold"] <= entry["f1_iou50"] and 0 < entry["threshold"] < 1
+    assert scores["calls"]["val_f1_iou50"] > 0.3 and scores["calls"]["f1_iou25"] > 0.3
+    assert (
+        scores["round1"]["label_f1"] > scores["human"]["label_f1"] and "discarded_clips" in scores["round2"]
+    )
+
+
+def test_a_second_repro_runs_nothing(project):
+    assert stages_run(run("dvc", "repro", cwd=project)) == []
+    assert run("git", "status", "--short", cwd=project) == ""
+
+
+def test_nothing_touches_the_network_or_the_users_ultralytics_settings(project, watch):
+    assert Path(watch["NETWORK_LOG"]).read_text() == ""
+    assert not (Path(watch["XDG_CONFIG_HOME"]) / "Ultralytics").exists()
+
+
+def test_training_logs_each_epoch(project):
+    curve = pd.read_csv(project / "metrics/training/round1/plots/metrics/train/box_loss.tsv", sep="\t")
+    assert len(curve) == 6 and curve["box_loss"].iloc[-1] < curve["box_loss"].iloc[0]
+
+
+def test_only_release_sees_the_holdout(project):
+    for name in SCORED:
+        clips = labels(project, name).clips
+        assert "summit" not in set(clips["dataset"])
+        assert set(clips.loc[clips["use"] == "val", "dataset"]) == {"ridge"}
+        uses = clips.groupby("use")["recording"].agg(set)
+        assert not uses["train"] & uses["val"]
+    assert set(labels(project, "calls").clips["dataset"]) == {"ridge"}
+    assert "summit" in set(labels(project, "release").used_for("train")["dataset"])
+
+
+def test_a_clip_with_a_discarded_box_is_gone(project):
+    outcomes = pd.read_parquet(project / "data/labels/round1/outcomes.parquet")
+    lost = set(outcomes.loc[outcomes["outcome"] != "replaced", "clip"])
+    assert lost & set(outcomes.loc[outcomes["outcome"] == "replaced", "clip"]), "no clip has both outcomes"
+    round1 = labels(project, "round1")
+    assert set(round1.clips.loc[round1.clips["discarded"], "clip"]) == lost
+    assert not lost & (set(round1.boxes["clip"]) | set(round1.used_for("train")["clip"]))
+
+
+def test_another_holdout_changes_no_scored_model(project, tmp_path):
+    """Forced, so that it also shows that one seed gives the same labels, weights and thresholds."""
+    copy = copy_of(project, tmp_path)
+    set_params(copy, {"simulate.sites.summit.species": 3})
+    run("dvc", "repro", "--force", "evaluate_round@round2", "evaluate@human", cwd=copy)
+    for name in SCORED:
+        for file in (
+            f"models/{name}/model.pt",
+            f"models/{name}/model.onnx",
+            f"data/labels/{name}/boxes.parquet",
+        ):
+            assert (copy / file).read_bytes() == (project / file).read_bytes(), file
+    for file in ("data/scores/round2/recordings.parquet", "data/spectrograms/summit/frames.npy"):
+        assert (copy / file).read_bytes() != (project / file).read_bytes()
+
+
+def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, tmp_path):
+    copy = copy_of(project, tmp_path)
+    # With this, only a stage that runs the copy's own code leaves a trace.
+    stage = copy / "src/callbox/stages/check.py"
+    stage.write_text(stage.read_text() + '\nprint("own code")\n')
+    commit(copy)
+
+    output = run("dvc", "exp", "run", "--temp", "--name", "looser", "-S", "rule.call_cover=true", cwd=copy)
+    assert "own code" in output
+    assert "refine@round1" in stages_run(output) and set(stages_run(output)) <= set(RULE_STAGES)
+
+    run("dvc", "exp", "run", "--queue", "--name", "third", "-S", "+rounds.round3.teacher=round2", cwd=copy)
+    run("dvc", "queue", "start", cwd=copy)
+    for _ in range(300):
+        status = run("dvc", "queue", "status", cwd=copy)
+        if ("Success" in status or "Failed" in status) and "0 active, 0 idle" in status:
+            break
+        time.sleep(1)
+    trained = [name for name in stages_run(run("dvc", "queue", "logs", "third", cwd=copy)) if "train" in name]
+    assert trained == ["train_round@round3"]
+
+    (looser_params, looser), (_, third) = (experiments(copy)[name] for name in ("looser", "third"))
+    assert looser_params["rule"]["call_cover"] and looser["calls"] == summary(project)["calls"]
+    assert looser["round1"]["discarded_clips"] <= summary(project)["round1"]["discarded_clips"]
+    assert third == summary(project) | {"round3": third["round3"]}
+
+
+def test_a_round_overrides_for_itself_alone(project, tmp_path):
+    copy = copy_of(project, tmp_path)
+    own = {"teacher": "round1", "epochs": 2, "fraction": 0.25, "rule": {"conf": 1.0}}
+    set_params(copy, {"rounds.round2": own, "baselines": ["human", "ceiling"]})
+    output = run("dvc", "repro", "train_round@round2", "labels@ceiling", cwd=copy)
+    assert stages_run(output) == ["refine@round2", "train_round@round2", "labels@ceiling"]
+    assert "round2 discards every clip" in output and "rule.conf is 1" in output and "epoch 2/2" in output
+    recordings = [
+        labels(where, "round2").used_for("train").query("dataset == 'ridge'")["recording"].nunique()
+        for where in (project, copy)
+    ]
+    assert recordings[1] == -(-recordings[0] // 4)
+    truth = pd.read_parquet(copy / "data/truth/marsh.parquet")
+    ceiling = labels(copy, "ceiling").of(["marsh"]).boxes
+    assert ceiling["annotation"].nunique() == len(truth)
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"rule.cnof": 0.1}, "rule.cnof"),
+        ({"rounds.round2.teacher": "round9"}, "rounds.round2.teacher"),
+        ({"rounds.round1.teacher": "round2"}, "propose_from_teacher@round1"),
+    ],
+)
+def test_bad_params_stop_dvc_before_training(project, tmp_path, change, named):
+    copy = copy_of(project, tmp_path)
+    set_params(copy, {**change, "train.seed": 5})
+    output = run("dvc", "repro", cwd=copy, ok=False)
+    assert named in output and set(stages_run(output)) <= {"check"}
+
+
+def test_stored_files_hold_no_absolute_path(project):
+    for path in [*project.glob("models/*/*"), project / "dvc.lock"]:
+        assert not any(
+            place in path.read_bytes() for place in (b"/tmp/", b"site-packages", str(ROOT).encode())
+        ), path
+    for path in project.glob("data/**/*.parquet"):
+        assert str(project) not in pd.read_parquet(path).to_csv()

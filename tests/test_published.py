@@ -1,0 +1,147 @@
+"""Fetching, and the published preset."""
+
+import random
+
+import pytest
+import soundfile
+import torch
+from projects import run, set_params, summary
+from servers import zenodo, zipped
+
+import callbox
+from callbox import download
+from callbox.detector import Detector
+from callbox.errors import CallboxError
+from callbox.image import Image
+from callbox.network import transfer
+from callbox.network.checkpoint import load_checkpoint
+from callbox.params import SimulatedSite
+from callbox.project.presets import ZENODO
+from callbox.simulate.sites import write_site
+from callbox.zenodo import fetch_record
+
+SOUND = random.Random(0).randbytes(600_000)
+RECORD = {1: {"annotations.csv": b"table", "soundscape_data.zip": zipped({"a.flac": SOUND})}}
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_WAIT_S", 0)
+
+
+@pytest.fixture
+def fetch(tmp_path):
+    return lambda server, record=1: fetch_record(
+        server.url, record, tmp_path / "downloads", tmp_path / "data"
+    )
+
+
+def test_a_download_retries_and_resumes(fetch, tmp_path):
+    with zenodo(RECORD, [429, 503, "cut", 500, "cut", "whole"]) as server:
+        fetch(server)
+    starts = [first for _, first in server.served]
+    assert starts[:2] == [0, 0] and starts[2] > 200_000 and starts[3] == 0
+    assert (tmp_path / "data/audio/a.flac").read_bytes() == SOUND
+    assert (tmp_path / "data/annotations/annotations.csv").read_bytes() == b"table"
+    assert not list((tmp_path / "downloads").iterdir())
+
+
+def test_the_next_run_goes_on_where_a_failed_one_stopped(fetch, tmp_path):
+    with zenodo(RECORD, ["cut"] + [502] * 5) as server:
+        with pytest.raises(CallboxError, match="HTTP 502"):
+            fetch(server)
+        fetch(server)
+    assert server.served[-1][1] > 200_000 and (tmp_path / "data/audio/a.flac").read_bytes() == SOUND
+
+
+def test_a_wrong_checksum_or_record_is_an_error(fetch, tmp_path):
+    with zenodo(RECORD | {2: {}}, ["flip"]) as server:
+        for record, message in [(1, "checksum"), (2, "lists no annotations.csv"), (3, "HTTP 404")]:
+            with pytest.raises(CallboxError, match=message):
+                fetch(server, record)
+        assert not (tmp_path / "data").exists()
+        fetch(server)
+    assert (tmp_path / "data/audio/a.flac").read_bytes() == SOUND
+
+
+@pytest.mark.parametrize("name", ["../../out.flac", "..\\out.flac", "/out.flac", "C:/out.flac"])
+def test_an_archive_unpacks_only_inside_its_folder(fetch, tmp_path, name):
+    files = {"annotations.csv": b"", "soundscape_data.zip": zipped({"a.flac": b"", name: b""})}
+    with zenodo({1: files}) as server, pytest.raises(CallboxError, match="outside its folder"):
+        fetch(server)
+    assert not list(tmp_path.rglob("*.flac"))
+
+
+def test_an_archive_past_the_limit_is_refused(fetch, monkeypatch):
+    monkeypatch.setattr("callbox.zenodo.MAX_UNPACKED_BYTES", 1000)
+    with zenodo(RECORD) as server, pytest.raises(CallboxError, match="unpacks to more than"):
+        fetch(server)
+
+
+@pytest.fixture(scope="module")
+def coco(tmp_path_factory):
+    """A checkpoint laid out as ultralytics' COCO one: 80 classes, in half precision."""
+    from ultralytics.nn.tasks import DetectionModel
+
+    path = tmp_path_factory.mktemp("it's here") / "yolo11s.pt"
+    torch.save({"model": DetectionModel("yolo11s.yaml", verbose=False).half(), "ema": None}, path)
+    return path
+
+
+def test_coco_weights_load_or_fail_clearly(coco, model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with zenodo({1: {"w.pt": coco.read_bytes()}}) as server:
+        monkeypatch.setattr(transfer, "COCO_URL", f"{server.url}/api/records/2")
+        with pytest.raises(CallboxError, match=r"HTTP 404.*train.init"):
+            transfer.coco_weights()
+        monkeypatch.setattr(transfer, "COCO_URL", f"{server.url}/api/records/1/files/w.pt/content")
+        ours = transfer.transfer(transfer.coco_weights(), "yolo11s", Image(colours="inferno")).state_dict()
+    theirs = load_checkpoint(coco)[0].state_dict()
+    assert all(
+        torch.equal(ours[key], theirs[key]) for key in ("model.0.conv.weight", "model.22.cv2.conv.weight")
+    )
+    with pytest.raises(CallboxError, match="not a yolo11s network"):
+        transfer.transfer(model.with_suffix(".pt"), "yolo11s", Image(colours="inferno"))
+
+
+def published_record(name, level, folder):
+    """A simulated site with the files and columns of the published ones."""
+    write_site(name, SimulatedSite(labels=level, recordings=3, seconds=4.5, species=3), 0, folder)
+    audio = {}
+    for path in sorted((folder / "audio").iterdir()):
+        soundfile.write(folder / "a.flac", *soundfile.read(path))
+        audio[f"{path.stem}.flac"] = (folder / "a.flac").read_bytes()
+    boxes = callbox.read_annotations(folder / "annotations").boxes.iloc[:, :6]
+    boxes["recording"] = boxes["recording"].str.replace(r"\..*", ".flac", regex=True)
+    header = [
+        "Filename",
+        "Start Time (s)",
+        "End Time (s)",
+        "Low Freq (Hz)",
+        "High Freq (Hz)",
+        "Species eBird Code",
+    ]
+    return {
+        "annotations.csv": boxes.round(1).to_csv(index=False, header=header).encode(),
+        "soundscape_data.zip": zipped(audio),
+    }
+
+
+def test_the_published_preset_end_to_end(coco, tmp_path):
+    records = {
+        record: published_record(name, level, tmp_path / name) for name, (record, level) in ZENODO.items()
+    }
+    project = tmp_path / "project"
+    run("callbox", "init", project, "--preset", "published")
+    with zenodo(records, [429]) as server:
+        tiny = {"train.init": str(coco), "train.epochs": 1, "train.teacher_epochs": 1, "train.batch": 4}
+        set_params(project, {"fetch.server": server.url, **tiny})
+        run("dvc", "repro", cwd=project)
+    assert list(summary(project)) == ["calls", "human", "round1", "round2"]
+    card = Detector.open(project / "models/release/model.onnx").card
+    assert (card.spectrogram, card.window_s) == (
+        Image(bands=256, fft=2048, window="flattop", colours="inferno"),
+        3,
+    )
+    network = load_checkpoint(project / "models/release/model.pt")[0]
+    assert sum(weights.numel() for weights in network.parameters()) == pytest.approx(9.4e6, rel=0.01)

@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from projects import run
+
+import callbox
+from callbox.audio import Recording
+from callbox.geometry import EDGES
+
+HEADER = "recording,start_s,end_s,low_hz,high_hz,label"
+
+
+def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
+    marsh = sites / "marsh"
+    run(
+        "callbox",
+        "refine",
+        marsh / "annotations",
+        "--audio",
+        marsh / "audio",
+        "--model",
+        model,
+        "-o",
+        tmp_path / "calls",
+    )
+    written = callbox.read_annotations(tmp_path / "calls")
+    result = callbox.refine(marsh / "annotations", marsh / "audio", model)
+    assert written.format == "raven" and written.boxes[EDGES].to_numpy() == pytest.approx(
+        result.boxes[EDGES].to_numpy()
+    )
+
+    bouts = callbox.read_annotations(marsh / "annotations").boxes.rename(columns={"id": "annotation_id"})
+    pairs = result.boxes.merge(bouts, on=["recording", "annotation_id", "label"], suffixes=("", "_bout"))
+    assert len(pairs) == len(result.boxes) > len(bouts)
+    assert pairs.eval(
+        "start_s >= start_s_bout and end_s <= end_s_bout and low_hz >= low_hz_bout and high_hz <= high_hz_bout"
+    ).all()
+    unreplaced = pd.read_csv(tmp_path / "calls.unreplaced.csv")
+    assert len(pairs.drop_duplicates(["recording", "annotation_id"])) + len(unreplaced) == len(bouts)
+    refined, drawn = (
+        callbox.score(path, marsh / "truth")["f1_all_iou50"]
+        for path in (tmp_path / "calls", marsh / "annotations")
+    )
+    assert refined > drawn + 0.1
+
+
+def test_refine_reads_only_the_minutes_it_needs(sites, model, tmp_path, monkeypatch):
+    first = min((sites / "ridge/audio").iterdir())
+    part, rate = soundfile.read(first)
+    (tmp_path / "audio").mkdir()
+    soundfile.write(
+        tmp_path / "audio/long.wav", np.concatenate([np.zeros(rate * 417), part, np.zeros(rate * 200)]), rate
+    )
+    (tmp_path / "audio/unrelated.wav").write_bytes(b"broken")
+    (tmp_path / "long.txt").write_text("417\t426\tsong\n430\t440\tquiet\n")
+    decoded, real = [], Recording.stream
+    monkeypatch.setattr(
+        Recording, "stream", lambda *arguments: (decoded.append(len(x)) or x for x in real(*arguments))
+    )
+
+    result = callbox.refine(tmp_path / "long.txt", tmp_path / "audio", model, tmp_path / "out.txt")
+    assert sum(decoded) / 32000 < 135
+    assert set(result.boxes["label"]) == {"song"} and result.boxes["start_s"].between(417, 426).all()
+    assert result.unreplaced[["label", "reason"]].to_numpy().tolist() == [["quiet", "no_teacher_box"]]
+    assert callbox.read_annotations(tmp_path / "out.txt").format == "audacity"
+
+
+def test_refine_takes_an_empty_table(sites, model, tmp_path):
+    (tmp_path / "in.csv").write_text(HEADER + "\n")
+    callbox.refine(tmp_path / "in.csv", sites / "marsh/audio", model, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == HEADER + ",confidence,annotation_id\n"
+
+
+@pytest.mark.parametrize("out", ["labels/a.txt", "labels", ".", "link.txt"])
+def test_no_command_overwrites_its_input(tmp_path, model, out):
+    table = tmp_path / "labels" / "a.txt"
+    table.parent.mkdir()
+    table.write_text("1\t2\tmine\n")
+    (tmp_path / "link.txt").symlink_to(table)
+    assert "overwrite" in run(
+        "callbox", "refine", table, "--audio", ".", "--model", model, "-o", out, cwd=tmp_path, ok=False
+    )
+    assert "overwrite" in run(
+        "callbox", "convert", table, "--to", "audacity", "-o", out, cwd=tmp_path, ok=False
+    )
+    assert table.read_text() == "1\t2\tmine\n"
+
+
+def test_convert_prints_csv_and_counts_what_it_leaves_out(tmp_path):
+    (tmp_path / "t.csv").write_text("Datei;Von;Bis;Art\na.wav;1,5;2;Möwe\na.wav;3;4;Wind\n", "cp1252")
+    columns = [f"--column={pair}" for pair in ("recording=Datei", "start_s=Von", "end_s=Bis", "label=Art")]
+    lines = run("callbox", "convert", tmp_path / "t.csv", *columns, "--where", "Art!=Wind").splitlines()
+    assert lines[:2] == [HEADER, "a.wav,1.5,2,,,Möwe"] and lines[2].endswith(": 1.")
+
+
+@pytest.fixture
+def scored(tmp_path):
+    def score(detections, annotations, **options):
+        (tmp_path / "d.csv").write_text("\n".join([HEADER + ",confidence", *detections]))
+        (tmp_path / "a.csv").write_text("\n".join([HEADER, *annotations]))
+        return callbox.score(tmp_path / "d.csv", tmp_path / "a.csv", **options)
+
+    return score
+
+
+def test_score_by_hand(scored):
+    annotations = ["a.WAV,0,1,1000,2000,x", "a.WAV,2,3,1000,2000,x", "missed.wav,0,1,1000,2000,x"]
+    detections = [
+        "a.flac,0,1,1000,2000,y,0.9",
+        "a.flac,2,2.6,1000,2000,y,0.8",  # IoU 0.6
+        "a.flac,0,1,1000,2000,y,0.3",  # a second time
+        "other.wav,0,1,1000,2000,y,0.2",
+    ]
+    scores = scored(detections, annotations)
+    assert [scores[f"f1_iou{iou}"] for iou in (25, 50, 75)] == pytest.approx([0.8, 0.8, 0.5])
+    assert (scores["threshold_iou50"], scores["precision_iou50"], scores["f1_all_iou50"]) == pytest.approx(
+        (0.8, 1, 4 / 7)
+    )
+    assert scored(detections, annotations, skip_unlisted=True)["f1_all_iou50"] == pytest.approx(4 / 6)
+
+
+def test_score_is_in_linear_hz_or_else_in_time(scored):
+    assert scored(["a,0,1,1000,2400,y,1"], ["a,0,1,1000,4000,x"])["f1_iou50"] == 0
+    assert scored(["a,0,1,1000,2400,y,1"], ["a,0,1,,,x"])["f1_iou75"] == 1
+
+
+def test_score_with_nothing_on_one_side(scored):
+    assert scored([], ["a,0,1,,,x"])["f1_iou50"] == scored(["a,0,1,,,x,1"], [])["f1_iou50"] == 0
