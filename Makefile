@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: all setup test dvc.yaml constraints
+.PHONY: all setup browser test dvc.yaml constraints
 
 all: setup
 	.venv/bin/callbox check
@@ -16,11 +16,16 @@ setup: .venv/installed
 	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,s3]'
 	touch $@
 
-test: setup
+test: setup browser
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy src
 	.venv/bin/pytest
+
+# The report's tests drive Chromium, and skip where it is absent and cannot be installed.
+browser:
+	@if ! command -v chromium >/dev/null && command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then \
+		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; fi
 
 # After a change to the stages or to what they import.
 dvc.yaml: setup

@@ -381,10 +381,11 @@ stages:
   evaluate_calls:
     cmd: python src/stage.py evaluate calls
     deps:
-      - models/calls/model.onnx
+      - models/calls
       - data/tables
       - data/spectrograms
       - src/callbox/card.py
+      - src/callbox/clips.py
       - src/callbox/detector.py
       - src/callbox/evaluation.py
       - src/callbox/files.py
@@ -410,10 +411,11 @@ stages:
     do:
       cmd: python src/stage.py evaluate ${item}
       deps:
-        - models/${item}/model.onnx
+        - models/${item}
         - data/tables
         - data/spectrograms
         - src/callbox/card.py
+        - src/callbox/clips.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -439,10 +441,11 @@ stages:
     do:
       cmd: python src/stage.py evaluate ${key}
       deps:
-        - models/${key}/model.onnx
+        - models/${key}
         - data/tables
         - data/spectrograms
         - src/callbox/card.py
+        - src/callbox/clips.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -535,6 +538,137 @@ stages:
       - baselines
       - rounds
       - spectrogram
+    outs:
+      - metrics/holdout.csv:
+          cache: false
     metrics:
       - metrics/summary.json:
           cache: false
+  tables:
+    cmd: python src/stage.py tables
+    deps:
+      - data/clips
+      - data/proposals
+      - data/labels
+      - data/scores
+      - metrics/training
+      - metrics/summary.json
+      - src/callbox/analysis/rounds.py
+      - src/callbox/files.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/rule.py
+      - src/callbox/stages/tables.py
+      - src/callbox/tables.py
+    params:
+      - datasets
+      - holdout
+      - baselines
+      - rounds
+      - spectrogram
+      - rule
+    outs:
+      - metrics/tables:
+          cache: false
+      - metrics/plots:
+          cache: false
+  report:
+    cmd: python src/stage.py report
+    deps:
+      - metrics/tables
+      - metrics/plots
+      - metrics/holdout.csv
+      - data/clips
+      - data/proposals
+      - data/labels
+      - src/callbox/analysis/label_tables.py
+      - src/callbox/analysis/rounds.py
+      - src/callbox/audio/__init__.py
+      - src/callbox/audio/folder.py
+      - src/callbox/audio/headers.py
+      - src/callbox/audio/recording.py
+      - src/callbox/files.py
+      - src/callbox/frames.py
+      - src/callbox/geometry.py
+      - src/callbox/image.py
+      - src/callbox/labelset.py
+      - src/callbox/parallel.py
+      - src/callbox/plots.py
+      - src/callbox/report/example.html
+      - src/callbox/report/figures.py
+      - src/callbox/report/findings.py
+      - src/callbox/report/gallery.py
+      - src/callbox/report/page.html
+      - src/callbox/report/page.py
+      - src/callbox/rule.py
+      - src/callbox/splits.py
+      - src/callbox/stages/report.py
+      - src/callbox/tables.py
+    params:
+      - datasets
+      - holdout
+      - baselines
+      - rounds
+      - spectrogram
+      - rule
+      - simulate.sites
+    outs:
+      - report.html
+plots:
+  - steps:
+      template: bar_horizontal
+      x: f1_at_val_threshold
+      y:
+        metrics/tables/steps.csv: model
+      title: Each step on the unseen site
+      x_label: F1 at the validation threshold
+      y_label: model
+  - precision_recall:
+      template: metrics/plots/by_model.json
+      x: recall
+      y:
+        metrics/plots/precision_recall.csv: precision
+      title: Precision against recall, unseen site
+      x_label: recall
+      y_label: precision
+  - box_lengths:
+      template: metrics/plots/by_model.json
+      x: length_s
+      y:
+        metrics/plots/box_lengths.csv: share
+      title: Box lengths in the bout datasets
+      x_label: length (s)
+      y_label: share of boxes up to this length
+  - val_map:
+      template: metrics/plots/by_model.json
+      x: epoch
+      y:
+        metrics/plots/epochs.csv: val_map50
+      title: Validation mAP
+      x_label: epoch
+      y_label: mAP at IoU 0.5
+  - box_loss:
+      template: metrics/plots/by_model.json
+      x: epoch
+      y:
+        metrics/plots/epochs.csv: box_loss
+      title: Box loss in training
+      x_label: epoch
+      y_label: box loss
+  - val_f1:
+      template: metrics/plots/by_model.json
+      x: epoch
+      y:
+        metrics/plots/epochs.csv: val_f1
+      title: F1 on the validation clips
+      x_label: epoch
+      y_label: best F1 at IoU 0.5
+  - unseen_f1:
+      template: metrics/plots/by_model.json
+      x: epoch
+      y:
+        metrics/plots/epochs.csv: unseen_f1
+      title: F1 on the unseen site (with keep_epochs)
+      x_label: epoch
+      y_label: best F1 at IoU 0.5

@@ -1,6 +1,6 @@
 """Each speed target beside its baseline, in one run on the same cores. Needs the demo's outputs (`make`).
 
-python benchmarks/speed.py [detect] [memory] [train] [rule] [--work DIR] [--project DIR]
+python benchmarks/speed.py [PART ...] [--work DIR] [--project DIR]
 """
 
 import argparse
@@ -185,7 +185,7 @@ def bench_train(work, project):
         stamps = []
         fit(
             Job(name, Train(network=network), data, None, None, epochs),
-            lambda _, to=stamps: to.append(time.perf_counter()),
+            lambda *_, to=stamps: to.append(time.perf_counter()),
         )
         ours = len(data) * (epochs - 1) / (stamps[-1] - stamps[0])
         row(
@@ -194,6 +194,68 @@ def bench_train(work, project):
             f"{stock:.1f} clips/s",
             f"{ours / stock:.1f}×",
             f"{target}×",
+        )
+
+
+def bench_ingest(work, project):
+    """The stages that read a dataset, as whole processes, on small recordings with a table each."""
+    from callbox.project.presets import params_yaml
+
+    sound, seconds = recording(work / "five.flac", 5).read_bytes(), []
+    for count in (1000, 10_000):
+        with tempfile.TemporaryDirectory(dir=work) as root:
+            Path(root, "params.yaml").write_text(params_yaml("demo"))
+            for part, suffix, content in [("audio", "flac", sound), ("annotations", "txt", b"1\t2\tcall\n")]:
+                (folder := Path(root, "data/recordings/marsh", part)).mkdir(parents=True)
+                for number in range(count):
+                    (folder / f"{number}.{suffix}").write_bytes(content)
+            seconds.append(
+                [
+                    process("-m", "callbox", "stage", stage, "marsh", cwd=root)[0]
+                    for stage in ("ingest", "spectrograms")
+                ]
+            )
+    for stage, (few, many) in zip(("ingest", "spectrograms"), np.transpose(seconds), strict=True):
+        row(f"Stage `{stage}`, 1,000 / 10,000 files of 5 s", f"{few:.1f} s / {many:.1f} s", "", "", "linear")
+
+
+def bench_commands(work, project):
+    hour, model = recording(work / "hour.flac", 3600), project / "models/release/model.onnx"
+    (work / "audio").mkdir(exist_ok=True)
+    if not (work / "audio" / hour.name).exists():
+        (work / "audio" / hour.name).hardlink_to(hour)
+    for name, starts_s in {"one bout": [1800], "180 bouts of 10 s": range(0, 3600, 20)}.items():
+        (work / "hour.txt").write_text("".join(f"{at}\t{at + 10}\tbird\n" for at in starts_s))
+        options = ["--audio", work / "audio", "--model", model, "-o", work / "calls.txt"]
+        took = process("-m", "callbox", "refine", work / "hour.txt", *options)[0]
+        row(f"`refine`, {name} in 1 hour", f"{took:.2f} s", "", "", "")
+    rng = np.random.default_rng(0)
+    boxes = pd.DataFrame(random_boxes(rng, 100_000, 600, (0.1, 0.5), (1000, 3000)), columns=EDGES)
+    boxes = boxes.assign(
+        recording=[f"{n}.wav" for n in rng.integers(200, size=len(boxes))], confidence=rng.random(len(boxes))
+    )
+    boxes.to_csv(work / "boxes.csv", index=False)
+    took = process("-m", "callbox", "score", work / "boxes.csv", work / "boxes.csv")[0]
+    row("`score`, 100,000 boxes a side", f"{took:.2f} s", "", "", "")
+
+
+def bench_windows(work, project):
+    """What the long windows, detect's only shortcut, cost on validation."""
+    from callbox.detector import Detector
+    from callbox.evaluation import Evaluation
+    from callbox.labelset import LabelSet
+
+    for name in ("calls", "round1", "round2", "release"):
+        long = Detector.open(project / "models" / name / "model.onnx")
+        short = Detector(long.network, long.card.model_copy(update={"window_s": 3}))
+        data = *LabelSet.read(project / "data/labels" / name).validation(), project / "data/spectrograms"
+        ours, theirs = (Evaluation.run(one, *data).curves()["iou50"].f1.max() for one in (long, short))
+        row(
+            f"Validation F1 of `{name}`, beside 3 s windows",
+            f"{ours:.3f}",
+            f"{theirs:.3f}",
+            f"{ours - theirs:+.3f}",
+            "−0.01",
         )
 
 
@@ -256,6 +318,7 @@ def bench_rule(work, project):
 
 def main():
     parts = {"detect": bench_detect, "memory": bench_memory, "train": bench_train, "rule": bench_rule}
+    parts |= {"ingest": bench_ingest, "commands": bench_commands, "windows": bench_windows}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--work", type=Path, help="keep the 3 GB of generated audio here")

@@ -1,4 +1,4 @@
-"""The rule and the matching as plain loops, written from their definitions, to check the fast code against."""
+"""The rule and the matching as plain loops, written from their definitions."""
 
 import math
 

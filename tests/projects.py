@@ -24,12 +24,13 @@ ENVIRONMENT = {
 TINY = {
     "datasets": {"ridge": {"level": "call"}, "marsh": {"level": "bout"}, "summit": {"level": "call"}},
     "simulate.sites": {
-        "ridge": {"labels": "call", "recordings": 10, "seconds": 9, "species": 7},
-        "marsh": {"labels": "bout", "recordings": 6, "seconds": 9, "species": 7},
-        "summit": {"labels": "call", "recordings": 6, "seconds": 14, "species": 7},
+        "ridge": {"labels": "call", "recordings": 10, "seconds": 9, "species": 7, "noises": 0},
+        "marsh": {"labels": "bout", "recordings": 6, "seconds": 9, "species": 7, "noises": 0},
+        "summit": {"labels": "call", "recordings": 6, "seconds": 14, "species": 7, "noises": 0},
     },
+    "rule.conf": 0.15,
     "train.batch": 4,
-    "train.teacher_epochs": 25,
+    "train.teacher_epochs": 40,
     "train.epochs": 6,
 }
 

@@ -323,6 +323,13 @@ def test_the_fast_parser_agrees_with_the_general_one(read, content):
     assert outcomes[0] == outcomes[1]
 
 
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("画眉", "utf-8"), ("Ñandú", "utf-8"), ("Ñandú", "cp1252"), ("ÅÄÖ", "cp1252")]
+)
+def test_a_tiny_table_with_an_unusual_label(read, label, encoding):
+    assert read(f"1\t2\t{label}\n".encode(encoding)).boxes["label"].tolist() == [label]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_large_table(read, encoding):
     text = "Été 2024\n" + HEADER + (TABLE.removeprefix(HEADER) + "\n") * 2000

@@ -115,6 +115,18 @@ def test_a_bad_recording_is_named_and_the_others_finish(audio, model, tmp_path):
     assert listed["status"].tolist() == ["failed"] + ["done"] * 6 and listed["recording"][0] == "'=broken.wav"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_in_an_old_encoding_and_missing_files(audio, model, tmp_path):
+    min(audio.iterdir()).rename(audio / os.fsdecode(b"M\xf6we.wav"))
+    (audio / os.fsdecode(b"Kr\xe4he.wav")).touch()
+    listed = callbox.detect([audio, tmp_path / "gone.wav"], model, tmp_path / "out").recordings
+    assert listed[["recording", "status"]][:3].to_numpy().tolist() == [
+        ["Kr%E4he.wav", "failed"],
+        ["M%F6we.wav", "done"],
+        ["gone.wav", "failed"],
+    ]
+
+
 def test_it_resumes_and_never_serves_what_has_changed(audio, model, project, tmp_path, opened, monkeypatch):
     out, whole = tmp_path / "out", callbox.detect(audio, model).boxes
     real, calls = detection.fuse, []

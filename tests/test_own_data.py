@@ -83,6 +83,7 @@ def own(originals, tmp_path_factory):
 
 def test_a_project_without_a_holdout_runs(own):
     assert set(summary(own)["round1"]) == {"threshold", "val_f1_iou50", "discarded_clips"}
+    assert "No site is held out" in (own / "report.html").read_text("utf-8")
     assert not any(
         name.endswith((".wav", ".flac", ".pt")) for name in run("git", "ls-files", cwd=own).split()
     )
@@ -101,7 +102,7 @@ def test_adding_costs_one_copy(own, originals):
         for path in kept
         if path.stat().st_size == audio.stat().st_size and path.read_bytes() == audio.read_bytes()
     }
-    assert len(copies) == 1 or "reflink" in run("dvc", "doctor", cwd=own)
+    assert len(copies) == 1
 
 
 def test_a_new_dataset_recomputes_no_other(own, originals, tmp_path):
@@ -119,11 +120,19 @@ def test_mistakes_change_nothing(own, originals, tmp_path):
     audio = ["--audio", originals / "bouts", "--level", "bout"]
     said = run("callbox", "add", "new", *audio, "--annotations", tmp_path / "bad.csv", cwd=own, ok=False)
     assert all(f"bad.csv, row {row}" in said for row in (2, 3, 4))
+    (tmp_path / "one.csv").write_text("file,start,end\nmarsh_001.wav,1,2\n")
+    (own / "data/downloads").mkdir()
+    inside = shutil.copy(originals / "bouts.csv", own / "data/downloads")
     for arguments, message in [
         (["add", "new", *audio], "without annotations"),
         (["add", "calls", *audio], "--replace"),
         (["add", "../x", *audio], "a name is"),
         (["add", "new", *audio, "--holdout"], "--level call"),
+        (["add", "new", *audio, "--annotations", inside], "which the pipeline overwrites"),
+        (
+            ["add", "new", *audio, "--annotations", originals / "bouts.csv", "--truth", tmp_path / "one.csv"],
+            "must cover",
+        ),
         (["init", "."], "overwrites nothing"),
     ]:
         assert message in run("callbox", *arguments, cwd=own, ok=False)
@@ -226,3 +235,4 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     set_params(tmp_path / "demo", QUICK | ONE_ROUND | small)
     run("dvc", "repro", cwd=tmp_path / "demo", env=installed)
     assert summary(tmp_path / "demo")["round1"]["discarded_clips"] == 0
+    assert "no bout labels" in (tmp_path / "demo/report.html").read_text("utf-8")

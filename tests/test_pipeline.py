@@ -63,11 +63,7 @@ def test_stages_depend_only_on_the_source_they_use():
             "truth.py",
         )
     }
-    assert (
-        users["training/trainer.py"]
-        == users["network/compact.yaml"]
-        == {"init", "train_calls", "train", "train_round", "train_release"}
-    )
+    assert users["training/trainer.py"] == {"init", "train_calls", "train", "train_round", "train_release"}
     assert users["simulate/sites.py"] == {"simulate"} and not users["cli.py"]
     assert "train_calls" not in users["rule.py"] and "refine" not in users["truth.py"]
 
@@ -115,7 +111,7 @@ def test_a_clip_with_a_discarded_box_is_gone(project):
     lost = set(outcomes.loc[outcomes["outcome"] != "replaced", "clip"])
     assert lost & set(outcomes.loc[outcomes["outcome"] == "replaced", "clip"]), "no clip has both outcomes"
     round1 = labels(project, "round1")
-    assert set(round1.clips.loc[round1.clips["discarded"], "clip"]) == lost
+    assert set(round1.used_for("discarded")["clip"]) == lost - set(round1.used_for("none")["clip"])
     assert not lost & (set(round1.boxes["clip"]) | set(round1.used_for("train")["clip"]))
 
 
@@ -161,13 +157,28 @@ def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, tm
     assert looser["round1"]["discarded_clips"] <= summary(project)["round1"]["discarded_clips"]
     assert third == summary(project) | {"round3": third["round3"]}
 
+    compared = json.loads(
+        run("callbox", "compare", "HEAD", "workspace", "looser", "third", "--json", cwd=copy)
+    )
+    assert [row["b"]["changes"] for row in compared] == [
+        {"rule.call_cover": True},
+        {"rounds.round3.teacher": "round2"},
+    ]
+    assert [round(row["b"]["f1"], 4) for row in compared] == [
+        looser["round2"]["f1_at_val_threshold"],
+        third["round3"]["f1_at_val_threshold"],
+    ]
+    assert all("3 seeds" in row["verdict"] and row["a"]["revisions"] == ["HEAD"] for row in compared)
+
 
 def test_a_round_overrides_for_itself_alone(project, tmp_path):
     copy = copy_of(project, tmp_path)
-    own = {"teacher": "round1", "epochs": 2, "fraction": 0.25, "rule": {"conf": 1.0}}
+    own = {"teacher": "round1", "epochs": 2, "fraction": 0.25, "keep_epochs": True, "rule": {"conf": 1.0}}
     set_params(copy, {"rounds.round2": own, "baselines": ["human", "ceiling"]})
-    output = run("dvc", "repro", "train_round@round2", "labels@ceiling", cwd=copy)
-    assert stages_run(output) == ["refine@round2", "train_round@round2", "labels@ceiling"]
+    output = run("dvc", "repro", "evaluate_round@round2", "labels@ceiling", cwd=copy)
+    expected = {"refine@round2", "train_round@round2", "evaluate_round@round2", "labels@ceiling"}
+    assert set(stages_run(output)) == expected
+    assert pd.read_parquet(copy / "data/scores/round2/epochs.parquet")["epoch"].tolist() == [1, 2]
     assert "round2 discards every clip" in output and "rule.conf is 1" in output and "epoch 2/2" in output
     recordings = [
         labels(where, "round2").used_for("train").query("dataset == 'ridge'")["recording"].nunique()

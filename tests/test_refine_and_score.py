@@ -23,9 +23,10 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
         model,
         "-o",
         tmp_path / "calls",
+        "--conf=0.25",
     )
     written = callbox.read_annotations(tmp_path / "calls")
-    result = callbox.refine(marsh / "annotations", marsh / "audio", model)
+    result = callbox.refine(marsh / "annotations", marsh / "audio", model, rule=callbox.Rule(conf=0.25))
     assert written.format == "raven" and written.boxes[EDGES].to_numpy() == pytest.approx(
         result.boxes[EDGES].to_numpy()
     )
@@ -34,7 +35,7 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
     pairs = result.boxes.merge(bouts, on=["recording", "annotation_id", "label"], suffixes=("", "_bout"))
     assert len(pairs) == len(result.boxes) > len(bouts)
     assert pairs.eval(
-        "start_s >= start_s_bout and end_s <= end_s_bout and low_hz >= low_hz_bout and high_hz <= high_hz_bout"
+        "start_s >= start_s_bout & end_s <= end_s_bout & low_hz >= low_hz_bout & high_hz <= high_hz_bout"
     ).all()
     unreplaced = pd.read_csv(tmp_path / "calls.unreplaced.csv")
     assert len(pairs.drop_duplicates(["recording", "annotation_id"])) + len(unreplaced) == len(bouts)
@@ -91,7 +92,7 @@ def test_convert_prints_csv_and_counts_what_it_leaves_out(tmp_path):
     (tmp_path / "t.csv").write_text("Datei;Von;Bis;Art\na.wav;1,5;2;Möwe\na.wav;3;4;Wind\n", "cp1252")
     columns = [f"--column={pair}" for pair in ("recording=Datei", "start_s=Von", "end_s=Bis", "label=Art")]
     lines = run("callbox", "convert", tmp_path / "t.csv", *columns, "--where", "Art!=Wind").splitlines()
-    assert lines[:2] == [HEADER, "a.wav,1.5,2,,,Möwe"] and lines[2].endswith(": 1.")
+    assert lines[:2] == [HEADER, "a.wav,1.5,2.0,,,Möwe"] and lines[2].endswith(": 1.")
 
 
 @pytest.fixture

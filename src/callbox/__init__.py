@@ -7,6 +7,7 @@ from callbox.errors import CallboxError
 
 if TYPE_CHECKING:
     from callbox.annotations import read_annotations, write_annotations
+    from callbox.comparison import compare
     from callbox.detection import detect
     from callbox.refinement import refine
     from callbox.rule import Rule, apply_rule
@@ -16,6 +17,7 @@ __all__ = [
     "CallboxError",
     "Rule",
     "apply_rule",
+    "compare",
     "detect",
     "read_annotations",
     "refine",
@@ -26,6 +28,7 @@ __all__ = [
 _HOMES = {
     "Rule": "rule",
     "apply_rule": "rule",
+    "compare": "comparison",
     "detect": "detection",
     "read_annotations": "annotations",
     "refine": "refinement",

@@ -160,7 +160,7 @@ def refine(
     _tell(
         *result.notes,
         f"Wrote {len(result.boxes):,} calls to {out}.",
-        f"{len(result.unreplaced):,} annotations could not be replaced: see {refinement.unreplaced_path(out)}",
+        f"{len(result.unreplaced):,} annotations were not replaced: see {refinement.unreplaced_path(out)}",
     )
 
 
@@ -229,6 +229,30 @@ def score(
     print("IoU " + "".join(f"{heading:>11}" for heading in headings.values()))
     for name, iou in matching.IOUS.items():
         print(f"{iou:.2f}" + "".join(f"{scores[f'{key}_{name}']:11.3f}" for key in headings))
+
+
+@app.command()
+def compare(
+    revisions: Annotated[
+        list[str],
+        Argument(metavar="REV...", help="Experiments, commits or `workspace`. The first is the baseline."),
+    ],
+    model: Annotated[
+        list[str] | None,
+        Option(
+            help="The model to compare. Default: the last round. Give two to compare them within the runs."
+        ),
+    ] = None,
+    metric: Annotated[
+        Literal["f1_at_val_threshold", "f1_iou25", "f1_iou50", "f1_iou75"], Option(help="The score.")
+    ] = "f1_at_val_threshold",
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Tell real differences in F1 from noise."""
+    from callbox import comparison
+
+    rows = comparison.compare(revisions, models=model or [], metric=metric)
+    print(json.dumps(rows, indent=2) if as_json else "\n".join(comparison.describe(row) for row in rows))
 
 
 @app.command(hidden=True)

@@ -20,6 +20,7 @@ from callbox.annotations import FORMATS, write_annotations, write_detect_log
 from callbox.audio import name_recordings, open_recording
 from callbox.detector import Detector
 from callbox.errors import CallboxError
+from callbox.files import as_text
 from callbox.fusion import fuse
 from callbox.geometry import EDGES
 from callbox.image import frame_count
@@ -102,9 +103,9 @@ class _Run:
             try:
                 return *self.one(name, paths[name], math.ceil(cores() * sizes[name] / total)), ""
             except CallboxError as error:
-                return math.nan, np.empty((0, 5)), str(error)
+                return math.nan, np.empty((0, 5)), as_text(str(error))
             except OSError as error:
-                return math.nan, np.empty((0, 5)), f"{paths[name]}: {error.strerror}"
+                return math.nan, np.empty((0, 5)), as_text(f"{paths[name]}: {error.strerror}")
 
         with self.progress, ThreadPoolExecutor(cores()) as pool:
             try:
@@ -140,7 +141,7 @@ def _tabulate(outcomes: Mapping[str, Outcome]) -> Detections:
     durations_s, found, problems = zip(*outcomes.values(), strict=True)
     names, counts = pd.array(list(outcomes), dtype="str"), [len(boxes) for boxes in found]
     boxes = pd.DataFrame(np.concatenate(found), columns=[*EDGES, "confidence"])
-    boxes.insert(0, "recording", names.repeat(counts))
+    boxes.insert(0, "recording", pd.Series(names.repeat(counts)))
     boxes.insert(5, "label", LABEL)
     status = ["failed" if problem else "done" for problem in problems]
     columns = {"status": status, "duration_s": durations_s, "detections": counts, "problem": problems}

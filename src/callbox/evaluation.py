@@ -43,7 +43,7 @@ class Evaluation:
         return found, span, Overlaps(found, span, self.true, self.true_span)
 
     def curves(self) -> dict[str, Curve]:
-        """One for each IoU. Fusion filters first, so the boxes at one threshold are no subset of another's."""
+        """One for each IoU. Fusion filters first, so one threshold's boxes are no subset of another's."""
         overlaps = (self.at(threshold)[2] for threshold in THRESHOLDS)
         counts = np.array(
             [[o.found_count, *(o.matched(iou).sum() for iou in IOUS.values())] for o in overlaps]

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and only where there is room."""
 
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def as_text(name: str) -> str:
+    """A file name that tables can hold: bytes of an old encoding show as escapes, such as %F6."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", name)
 
 
 def require_space(folder: Path, size: int, purpose: str) -> None:

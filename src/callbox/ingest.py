@@ -7,7 +7,7 @@ import pandas as pd
 
 from callbox.annotations import read_located
 from callbox.audio import find_recordings, open_recordings
-from callbox.errors import CallboxError
+from callbox.errors import CallboxError, raise_problems
 from callbox.geometry import EDGES
 from callbox.params import Dataset
 
@@ -65,6 +65,8 @@ def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | Non
             raise CallboxError(f"{truth}: true call boxes go with level bout, not {dataset.level}")
         read = read_located(truth, durations_s)
         true_calls = read.boxes[COLUMNS]
+        unknown = sorted(set(boxes["recording"]) - set(read.mentioned))
+        raise_problems(f"{truth} must cover every recording with bouts, and lacks", unknown)
         notes += [f"True calls: {note}" for note in read.notes]
     hours = recordings["duration_s"].sum() / 3600
     size = f"{len(known):,} recordings ({hours:.2f} h), {len(boxes):,} boxes."

@@ -58,7 +58,7 @@ class Journal:
             name for name, digest in present.items() if (name, digest) not in ours and new.get(name) != digest
         }
         raise_problems(
-            "These files are not as detect left them, and it will not overwrite them. Move them, or choose another folder",
+            "detect would overwrite files that are not its own. Move them, or choose another folder",
             [str(self.folder / name) for name in sorted(foreign & set(new))],
         )
         with self.database:  # first, so that the files are known whenever the moves are interrupted

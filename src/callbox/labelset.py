@@ -12,13 +12,14 @@ from callbox.image import FRAME_S
 from callbox.tables import read_table, write_table
 
 CLIPS_FILE, BOXES_FILE = "clips.parquet", "boxes.parquet"
+OUTCOMES_FILE = "outcomes.parquet"  # beside those of a round
 
 
 @dataclass(frozen=True)
 class LabelSet:
     """Clips are numbered by position, and boxes sorted by clip. Times count from a recording's start.
 
-    A clip's `use` is train, val or none. In a round, one that is `discarded` has no boxes and no use.
+    A clip's `use` is train, val, none or, where a round's rule kept it from training, discarded.
     """
 
     clips: pd.DataFrame

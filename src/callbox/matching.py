@@ -9,6 +9,10 @@ from callbox.geometry import at_least, iou, simultaneous
 IOUS = {"iou25": 0.25, "iou50": 0.5, "iou75": 0.75}
 
 
+def f1_score(matches: np.ndarray, detections: np.ndarray, annotations: np.ndarray | int) -> np.ndarray:
+    return 2 * matches / np.maximum(detections + annotations, 1)
+
+
 @dataclass(frozen=True)
 class Curve:
     """One entry for each threshold, from the highest down."""
@@ -28,7 +32,7 @@ class Curve:
 
     @property
     def f1(self) -> np.ndarray:
-        return 2 * self.matches / np.maximum(self.detections + self.annotations, 1)
+        return f1_score(self.matches, self.detections, self.annotations)
 
     @property
     def best(self) -> int:

@@ -55,6 +55,7 @@ class Round(Settings):
     teacher: Name
     rule: Rule = Field(default_factory=Rule)
     epochs: Count | None = None
+    keep_epochs: bool | None = None
     fraction: PositiveShare = 1
 
 
@@ -72,7 +73,7 @@ class Params(Settings):
     splits: Splits
     rule: Rule
     baselines: list[Literal["human", "ceiling"]]
-    rounds: dict[Name, Round]
+    rounds: dict[Name, Round] = Field(min_length=1)
     release: Release
     train: Train
     pretrain: Pretrain
@@ -83,6 +84,15 @@ class Params(Settings):
 
     def rule_for(self, name: str) -> Rule:
         return self.rule.model_copy(update=self.rounds[name].rule.model_dump(exclude_unset=True))
+
+    def train_for(self, name: str) -> Train:
+        """A round may override some of the `train` section."""
+        own = (
+            self.rounds[name].model_dump(include=set(Train.model_fields), exclude_none=True)
+            if name in self.rounds
+            else {}
+        )
+        return self.train.model_copy(update=own)
 
     @property
     def scored(self) -> list[str]:

@@ -35,10 +35,10 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
         "annotation"
     )
     boxes = np.bincount(first_parts["clip"], minlength=len(spans))[teaching]
-    if np.count_nonzero(boxes) < 2:
+    if (labelled := np.count_nonzero(boxes)) < 2:
         raise CallboxError(
-            f"datasets: the call labels ({', '.join(params.training_sets('call'))}) hold {boxes.sum()} boxes in "
-            f"{np.count_nonzero(boxes)} recordings or minutes. Training and validation each need at least one"
+            f"datasets: the call labels ({', '.join(params.training_sets('call'))}) cover {labelled} "
+            "recordings or minutes, and training and validation each need at least one"
         )
     spans.loc[teaching, "split"] = size_validation(spans[teaching], boxes, params.splits)
 
@@ -52,10 +52,10 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     sound = spans["fingerprint"].where(spans["fingerprint"] != "")
     spans.loc[(spans["level"] != "call") & sound.isin(sound[spans["use"] == "val"].dropna()), "use"] = "none"
 
-    clips = make_clips(spans.drop(columns="lot").assign(span_start_s=spans["start_s"], discarded=False))
+    clips = make_clips(spans.drop(columns="lot").assign(span_start_s=spans["start_s"]))
     human = cut(drawn, clips, params.spectrogram)
-    human["label"] = drawn["label"].take(human["annotation"]).to_numpy()
-    human["annotation_id"] = drawn["id"].take(human["annotation"]).to_numpy()
+    human["label"] = drawn["label"].take(human["annotation"].to_numpy()).to_numpy()
+    human["annotation_id"] = drawn["id"].take(human["annotation"].to_numpy()).to_numpy()
     # Counted within its dataset, so that another dataset's arrival changes nothing here.
     human["annotation"] = drawn.groupby("dataset").cumcount().to_numpy()[human["annotation"]]
 

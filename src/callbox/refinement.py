@@ -70,7 +70,7 @@ def refine(
     boxes[[*EDGES, "confidence"]] = calls
     boxes = boxes[["recording", *EDGES, "label", "confidence", "annotation_id"]]
     boxes = boxes.sort_values(["recording", "start_s"], kind="stable", ignore_index=True)
-    unreplaced = drawn.assign(reason=reason).drop(index=np.unique(annotation)).reset_index(drop=True)
+    unreplaced = drawn.assign(reason=reason).drop(index=pd.Index(annotation).unique()).reset_index(drop=True)
     if out is not None:
         write_annotations(boxes, read.format, Path(out), recordings=read.mentioned, durations_s=durations_s)
         write_annotations(unreplaced, "csv", unreplaced_path(Path(out)))
@@ -131,7 +131,7 @@ def _refine(
 def _clip_frames(
     clips: pd.DataFrame, recordings: Mapping[str, Recording], image: Image
 ) -> Iterator[np.ndarray]:
-    """Each clip's frames. Only the minutes that hold a clip are decoded: their noise floor needs them whole."""
+    """Only the minutes that hold a clip are decoded: their noise floor needs them whole."""
     for name, own in clips.groupby("recording", sort=False):
         recording = recordings[str(name)]
         edges = block_edges(int(frame_count(recording.duration_s)))

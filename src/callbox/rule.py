@@ -27,6 +27,9 @@ class Rule(Settings):
     call_sized_s: Annotated[float, Field(gt=0)] = 0.5
     merge_iou: PositiveShare = 0.6
 
+    def is_call_sized(self, annotation_s: np.ndarray) -> np.ndarray:
+        return annotation_s <= self.call_sized_s + TOLERANCE
+
 
 @dataclass(frozen=True)
 class RuleResult:
@@ -65,7 +68,7 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     # 2. One qualifies if half of it lies inside the human box or, by choice, it covers a call-sized one.
     qualifies = at_least(common / area(teacher_mel)[t], rule.half_inside)
     if rule.call_cover:
-        call_sized = human["annotation_s"].to_numpy(float) <= rule.call_sized_s + TOLERANCE
+        call_sized = rule.is_call_sized(human["annotation_s"].to_numpy(float))
         qualifies |= call_sized[h] & at_least(common / area(human_mel)[h], rule.cover_share)
     # In the order of the two tables, which settles ties in step 4.
     t, h = np.divmod(np.sort(confident[t[qualifies]] * len(human) + h[qualifies]), max(len(human), 1))

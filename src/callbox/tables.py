@@ -25,3 +25,9 @@ def read_table(path: Path) -> pd.DataFrame:
         if stamp != str(FORMAT):
             raise CallboxError(f"{path} has format {stamp}, and this callbox reads {FORMAT}: upgrade callbox")
         return file.read().to_pandas()
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """For the metrics, which people and Git read. They hold numbers and checked names, no user's text."""
+    with replacing(path) as partial:
+        table.round(4).to_csv(partial, index=False, lineterminator="\n")

@@ -18,7 +18,7 @@ def with_true_calls(labels: LabelSet, params: Params) -> tuple[LabelSet, LabelSe
     truth = pd.concat(tables, ignore_index=True)
     known = labels.of(truth["dataset"].unique().tolist())
     boxes = cut(truth, known.clips, params.spectrogram)
-    boxes["label"] = truth["label"].take(boxes["annotation"]).to_numpy()
+    boxes["label"] = truth["label"].take(boxes["annotation"].to_numpy()).to_numpy()
     return known, LabelSet(known.clips, boxes)
 
 

@@ -51,9 +51,8 @@ def unpack(archive: Path, folder: Path) -> None:
             members = opened.infolist()
             size = sum(member.file_size for member in members)
             if size > MAX_UNPACKED_BYTES or len(members) > MAX_MEMBERS:
-                raise CallboxError(
-                    f"{archive} unpacks to more than {MAX_UNPACKED_BYTES / 1e12:.0f} TB or {MAX_MEMBERS:,} files"
-                )
+                limits = f"{MAX_UNPACKED_BYTES / 1e12:.0f} TB or {MAX_MEMBERS:,} files"
+                raise CallboxError(f"{archive} unpacks to more than {limits}")
             for member in members:
                 name = PureWindowsPath(member.filename)  # which splits at both kinds of slash
                 if name.anchor or ".." in name.parts:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from callbox.errors import CallboxError
+from callbox.files import as_text
 
 SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
 # Listed so that each is named as unreadable, and not passed over.
@@ -24,7 +25,7 @@ def find_recordings(folder: Path) -> dict[str, Path]:
         for file in files:
             path = here / file
             if not file.startswith(".") and path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES:
-                found[(below / file).as_posix()] = path
+                found[as_text((below / file).as_posix())] = path
     if not found:
         raise CallboxError(f"{folder} holds no recordings (WAV, FLAC, MP3, Ogg or AIFF)")
     return dict(sorted(found.items()))
@@ -37,8 +38,8 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
     """
     if not sources:
         raise CallboxError("No recordings were given")
-    if missing := [str(source) for source in sources if not source.exists()]:
-        raise CallboxError(f"There is no file or folder {', '.join(missing)}")
+    if not any(source.exists() for source in sources):
+        raise CallboxError(f"There is no file or folder {', '.join(map(str, sources))}")
     names: dict[Path, str] = {}
     for source in sources:
         for name, path in (find_recordings(source) if source.is_dir() else {source.name: source}).items():
@@ -46,7 +47,7 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
     if len(set(names.values())) < len(names):
         top = Path(os.path.commonpath([path.parent for path in names]))
         names = {path: path.relative_to(top).as_posix() for path in names}
-    return dict(sorted((name, path) for path, name in names.items()))
+    return dict(sorted((as_text(name), path) for path, name in names.items()))
 
 
 def _refuse(error: OSError) -> None:

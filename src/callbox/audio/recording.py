@@ -1,5 +1,6 @@
 """One recording, checked when opened and decoded as a stream of 32 kHz mono samples."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -51,8 +52,9 @@ class Recording:
             while position < self.samples:
                 block = _read(file, min(READ_VALUES // file.channels, self.samples - position))
                 if not len(block):
+                    read_s = position / self.rate_hz
                     raise CallboxError(
-                        f"{self.path}: it is cut after {position / self.rate_hz:.1f} of {self.duration_s:.1f} s"
+                        f"{self.path}: it is cut after {read_s:.1f} of {self.duration_s:.1f} s"
                     )
                 position += len(block)
                 mono = self._mono(block)
@@ -77,8 +79,10 @@ def _read(file: _Stream, samples: int) -> np.ndarray:
 def _opened(path: Path, length_guessed: bool = False) -> Iterator[_Stream]:
     try:
         with ExitStack() as stack:
-            source = stack.enter_context(Overstated(path)) if length_guessed else path
-            yield stack.enter_context(_Stream(source))
+            name = os.fsencode(path) if os.name == "posix" else path  # which need not be valid UTF-8
+            yield stack.enter_context(
+                _Stream(stack.enter_context(Overstated(path)) if length_guessed else name)
+            )
     except soundfile.LibsndfileError as error:
         reason = error.error_string.rstrip(".") or "decoding failed"
         raise CallboxError(f"{path}: it is damaged, cut, or not WAV, FLAC, MP3 or Ogg ({reason})") from None

@@ -49,8 +49,8 @@ def open_checkpoint(path: Path) -> tuple[Network, Card]:
 
 def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
     """For any number of windows of any length that is a multiple of 32 frames."""
-    model = copy.deepcopy(model).eval().fuse(verbose=False)
-    model.model[-1].dynamic = True
+    model = copy.deepcopy(model).cpu().eval().fuse(verbose=False)
+    model.set_head_attr(dynamic=True)
     exported = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -73,8 +73,7 @@ def save_checkpoint(model: DetectionModel, path: Path, card: Card | None = None)
         torch.save(checkpoint, file)
 
 
-def save_model(model: DetectionModel, exported: onnx.ModelProto, card: Card, folder: Path) -> None:
-    save_checkpoint(model, folder / "model.pt", card)
+def save_onnx(exported: onnx.ModelProto, card: Card, path: Path) -> None:
     onnx.helper.set_model_props(exported, {KEY: card.model_dump_json()})
-    with replacing(folder / "model.onnx") as partial:
+    with replacing(path) as partial:
         partial.write_bytes(exported.SerializeToString())

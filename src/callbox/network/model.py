@@ -25,7 +25,7 @@ def best_device() -> torch.device:
 
 
 class Painter(nn.Module):
-    """From uint8 levels of shape (batch, frames, bands) to images of shape (batch, colours, bands, frames)."""
+    """From uint8 levels (batch, frames, bands) to images (batch, colours, bands, frames)."""
 
     palette: torch.Tensor | None
 

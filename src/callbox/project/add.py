@@ -11,9 +11,9 @@ from callbox.audio import find_recordings
 from callbox.errors import CallboxError
 from callbox.files import replacing, require_space
 from callbox.ingest import ingest
-from callbox.layout import PARAMS, RECORDINGS
+from callbox.layout import METRICS, PARAMS, RECORDINGS
 from callbox.params import parse_params, read_yaml
-from callbox.project.create import run_dvc
+from callbox.project.create import OUTPUTS, run_dvc
 from callbox.project.presets import to_yaml
 
 
@@ -54,6 +54,12 @@ def add_dataset(
     for part, tables in {"annotations": annotations, "truth": truth}.items():
         for path in table_files(tables) if tables else []:
             sources[Path(part, path.relative_to(tables) if tables and tables.is_dir() else path.name)] = path
+    for output in [*OUTPUTS, METRICS]:
+        for given in filter(None, [audio, annotations, truth]):
+            if given.resolve().is_relative_to(output.resolve()):
+                raise CallboxError(
+                    f"{given} lies in {output}, which the pipeline overwrites. Move it elsewhere"
+                )
     size = sum(path.stat().st_size for path in sources.values())
     print(
         f"Copying {len(sources):,} files, {size / 1e6:,.1f} MB, to {folder}. The originals stay as they are.",

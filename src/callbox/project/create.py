@@ -14,18 +14,21 @@ from callbox.project.presets import params_yaml
 OUTPUTS = [layout.DOWNLOADS, layout.TABLES, layout.TRUTH, layout.SPECTROGRAMS, layout.CLIPS]
 OUTPUTS += [layout.PROPOSALS, layout.LABELS, layout.SCORES, layout.MODELS]
 # Whole folders, or DVC would write a .gitignore inside each, which stages then depend on.
-GITIGNORE = "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + "/dvc_plots/\n.venv/\n.env\n"
+GITIGNORE = (
+    "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + f"/{layout.REPORT}\n/dvc_plots/\n.venv/\n.env\n"
+)
 DVCIGNORE = "__pycache__/\n.DS_Store\n._*\nThumbs.db\n.*.partial\n"
 # DVC hashes bytes: a checkout with other line endings would rerun stages.
 GITATTRIBUTES = "* -text\n"
 
+# Hard links come first, or DVC would keep a second copy of all audio.
 DVC_CONFIG = """\
 [core]
     analytics = false
     check_update = false
     autostage = true
 [cache]
-    type = "reflink,hardlink,symlink,copy"
+    type = "hardlink,copy"
 """
 
 

@@ -1,6 +1,6 @@
 """The one source of dvc.yaml, for this repository and for the projects that `callbox init` makes.
 
-`python -m callbox.project.pipeline > dvc.yaml` writes the repository's.
+`make dvc.yaml` writes the repository's.
 """
 
 import ast
@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from callbox import layout as at
+from callbox.plots import PLOTS
 from callbox.project.presets import to_yaml
 
 SOURCE = Path(__file__).resolve().parents[2]
 # These only check and name things. DVC tracks the values of the params, and the paths, itself.
 UNTRACKED = {"callbox.params", "callbox.layout", "callbox.errors", "callbox.settings"}
+DATA_SUFFIXES = {".yaml", ".html"}
 
 HEADER = """\
 # Written by callbox. Change params.yaml, not this file.
@@ -34,7 +36,7 @@ def dvc_yaml(from_source: bool) -> str:
             "cmd": f"python src/stage.py {command}" if from_source else f"callbox stage {command}",
             "deps": [path.as_posix() for path in deps] + code,
             "params": params,
-            "outs": [path.as_posix() for path in outs],
+            "outs": [_output(path) for path in outs],
             **more,
         }
         return {key: value for key, value in entry.items() if value}
@@ -43,21 +45,16 @@ def dvc_yaml(from_source: bool) -> str:
         return {"foreach": f"${{{items}}}", "do": do}
 
     def train(name: str, *params: str) -> dict[str, Any]:
-        entry = stage(
-            f"train {name}",
-            ["train", "spectrogram", *params],
-            [at.LABELS / name, at.INIT],
-            [at.MODELS / name],
-        )
-        entry["outs"].append(_in_git(at.CURVES / name))
-        return entry
+        deps, outs = [at.LABELS / name, at.INIT], [at.MODELS / name, at.CURVES / name]
+        return stage(f"train {name}", ["train", "spectrogram", *params], deps, outs)
 
     def evaluate(name: str) -> dict[str, Any]:
-        deps = [at.MODELS / name / "model.onnx", at.TABLES, at.SPECTROGRAMS]
+        deps = [at.MODELS / name, at.TABLES, at.SPECTROGRAMS]
         return stage(f"evaluate {name}", ["holdout"], deps, [at.SCORES / name])
 
     key, item = "${key}", "${item}"
     roles = ["datasets", "holdout"]
+    results = [*roles, "baselines", "rounds", "spectrogram"]
     recordings, tables = at.RECORDINGS / key, at.TABLES / key
     proposals = at.PROPOSALS / f"{key}.parquet"
     stages = {
@@ -110,31 +107,50 @@ def dvc_yaml(from_source: bool) -> str:
         "train_release": train("release"),
         "summary": stage(
             "summary",
-            [*roles, "baselines", "rounds", "spectrogram"],
+            results,
             [at.SCORES, at.LABELS, at.TRUTH],
-            [],
-            metrics=[_in_git(at.SUMMARY)],
+            [at.HOLDOUT_COUNTS],
+            metrics=[_output(at.SUMMARY)],
+        ),
+        "tables": stage(
+            "tables",
+            [*results, "rule"],
+            [at.CLIPS, at.PROPOSALS, at.LABELS, at.SCORES, at.CURVES, at.SUMMARY],
+            [at.RESULT_TABLES, at.PLOTS],
+        ),
+        "report": stage(
+            "report",
+            [*results, "rule", "simulate.sites"],
+            [at.RESULT_TABLES, at.PLOTS, at.HOLDOUT_COUNTS, at.CLIPS, at.PROPOSALS, at.LABELS],
+            [at.REPORT],
         ),
     }
-    return HEADER + to_yaml({"stages": stages})
+    plots = [{name: plot.definition()} for name, plot in PLOTS.items()]
+    return HEADER + to_yaml({"stages": stages, "plots": plots})
 
 
-def _in_git(path: Path) -> dict[str, Any]:
-    return {path.as_posix(): {"cache": False}}
+def _output(path: Path) -> str | dict[str, Any]:
+    """Metrics are small, and kept in Git."""
+    return {path.as_posix(): {"cache": False}} if path.is_relative_to(at.METRICS) else path.as_posix()
 
 
 def _source_of(module: str) -> list[str]:
     """The files that a module imports, directly or not."""
-    reached, waiting = set(), [module]
+    reached, waiting = set[str](), [module]
     while waiting:
         if (name := waiting.pop()) not in reached | UNTRACKED and name.startswith("callbox."):
             reached.add(name)
             waiting += [name.rpartition(".")[0], *_imports(name)]
     files = {_file(name) for name in reached}
-    files = {
-        file for file in files if len(ast.parse(file.read_text("utf-8")).body) > 1
-    }  # more than a docstring
-    files |= {data for file in files if file.name == "__init__.py" for data in file.parent.glob("*.yaml")}
+    data = {
+        path
+        for file in files
+        if file.name == "__init__.py"
+        for path in file.parent.iterdir()
+        if path.suffix in DATA_SUFFIXES
+    }
+    # A package's docstring alone changes no result.
+    files = data | {file for file in files if len(ast.parse(file.read_text("utf-8")).body) > 1}
     return sorted(f"src/{file.relative_to(SOURCE).as_posix()}" for file in files)
 
 
@@ -148,7 +164,3 @@ def _imports(module: str) -> list[str]:
     nodes = list(ast.walk(ast.parse(_file(module).read_text("utf-8"))))
     plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     return plain + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-
-
-if __name__ == "__main__":
-    print(dvc_yaml(from_source=True), end="")

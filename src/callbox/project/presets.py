@@ -50,7 +50,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "holdout": "southern_sierra_nevada",
         "fetch": {"records": {name: record for name, (record, _) in ZENODO.items()}},
         "spectrogram": {"bands": 256, "fft": 2048, "window": "flattop", "colours": "inferno"},
-        "train": {"network": "yolo11s", "init": "coco", "window_s": 3},
+        "train": {"network": "yolo11s", "init": "coco", "lr": 0.002, "window_s": 3},
     },
 }
 

@@ -13,6 +13,12 @@ def run(params: Params) -> None:
     annotations = {name: read_table(TABLES / name / "annotations.parquet") for name in params.datasets}
     everything = LabelSet(*plan_clips(params, indexes, annotations))
     everything.write(CLIPS)
+    sounds = everything.clips.query("fingerprint != ''").drop_duplicates(["dataset", "recording"])
+    if copies := sounds["fingerprint"].duplicated().sum():
+        print(
+            f"{copies:,} recordings repeat another's sound. Call labels use only the first, "
+            "and no copy of validation audio trains."
+        )
     for name in params.datasets:
         data = everything.of([name])
         role = (

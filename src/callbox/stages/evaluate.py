@@ -1,44 +1,88 @@
 """Score one model on the hold-out site's full recordings."""
 
+import hashlib
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from callbox.clips import cut, make_clips
 from callbox.detector import Detector
-from callbox.evaluation import Evaluation
-from callbox.frames import INDEX
+from callbox.evaluation import THRESHOLDS, Evaluation
+from callbox.frames import INDEX, Frames
+from callbox.geometry import EDGES
+from callbox.image import CLIP_FRAMES
 from callbox.layout import MODELS, SCORES, SPECTROGRAMS, TABLES
+from callbox.matching import IOUS, Curve, Overlaps
+from callbox.parallel import cores, ordered_map
 from callbox.params import Params
 from callbox.tables import read_table, write_table
 
 
 def run(params: Params, name: str) -> None:
-    """Writes the counts at each IoU and threshold, and those of each recording at the model's threshold."""
-    detector = Detector.open(MODELS / name / "model.onnx")
+    detector, out = Detector.open(MODELS / name / "model.onnx"), SCORES / name
     card = detector.card
     write_table(
-        pd.DataFrame({"threshold": [card.threshold], "val_f1_iou50": card.val_f1_iou50}),
-        SCORES / name / "validation.parquet",
+        pd.DataFrame([card.model_dump(include={"threshold", "val_f1_iou50"})]), out / "validation.parquet"
     )
     if params.holdout is None:
         return
-    index = read_table(SPECTROGRAMS / params.holdout / INDEX).assign(dataset=params.holdout)
+    index = read_table(SPECTROGRAMS / params.holdout / INDEX).assign(dataset=params.holdout, start_s=0.0)
     index = index.merge(read_table(TABLES / params.holdout / "recordings.parquet"))
-    calls = read_table(TABLES / params.holdout / "annotations.parquet")
+    calls = read_table(TABLES / params.holdout / "annotations.parquet").assign(dataset=params.holdout)
     calls["span"] = pd.Index(index["recording"]).get_indexer(pd.Index(calls["recording"]))
-    evaluation = Evaluation.run(detector, index, calls, SPECTROGRAMS)
 
-    curves = [
+    evaluation = Evaluation.run(detector, index, calls, SPECTROGRAMS)
+    curves = evaluation.curves() | {"clips": _on_clips(detector, index, calls)}
+    points = [
         pd.DataFrame(
-            {"iou": iou, "threshold": c.threshold, "precision": c.precision, "recall": c.recall, "f1": c.f1}
+            {"curve": key, "threshold": c.threshold, "precision": c.precision, "recall": c.recall, "f1": c.f1}
         )
-        for iou, c in evaluation.curves().items()
+        for key, c in curves.items()
     ]
-    write_table(pd.concat(curves), SCORES / name / "curves.parquet")
-    _, span, overlaps = evaluation.at(card.threshold)
-    counted = {
-        "annotations": evaluation.true_span,
-        "detections": span,
-        "matches": span[overlaps.matched(0.5)],
+    write_table(pd.concat(points), out / "curves.parquet")
+
+    chosen = {f"f1_{key}": (curves[key].threshold[curves[key].best], iou) for key, iou in IOUS.items()}
+    counts = {
+        "recording": _digests(index, calls),
+        "annotations": np.bincount(calls["span"], minlength=len(index)),
     }
-    counts = {key: np.bincount(spans, minlength=len(index)) for key, spans in counted.items()}
-    write_table(index[["recording", "fingerprint"]].assign(**counts), SCORES / name / "recordings.parquet")
+    for metric, (threshold, iou) in (chosen | {"f1_at_val_threshold": (card.threshold, 0.5)}).items():
+        _, span, overlaps = evaluation.at(threshold)
+        counts[f"detections_{metric}"] = np.bincount(span, minlength=len(index))
+        counts[f"matches_{metric}"] = np.bincount(span[overlaps.matched(iou)], minlength=len(index))
+    write_table(pd.DataFrame(counts), out / "recordings.parquet")
+
+    def best_f1(path: Path) -> float:
+        return Evaluation.run(Detector.open(path), index, calls, SPECTROGRAMS).curves()["iou50"].f1.max()
+
+    # Scored here, after training has ended, so that they cannot choose a checkpoint.
+    epochs = sorted((int(path.stem), best_f1(path)) for path in (MODELS / name).glob("epochs/*.onnx"))
+    write_table(pd.DataFrame(epochs, columns=["epoch", "unseen_f1"], dtype=float), out / "epochs.parquet")
+
+
+def _on_clips(detector: Detector, index: pd.DataFrame, calls: pd.DataFrame) -> Curve:
+    """At IoU 0.5 on each 3 s clip by itself, without fusion."""
+    clips = make_clips(index)
+    frames, start_s = Frames(clips, SPECTROGRAMS), clips["start_s"].to_numpy()
+
+    def look(clip: int) -> np.ndarray:
+        return detector.in_window(frames[clip], CLIP_FRAMES, start_s[clip], THRESHOLDS[-1])
+
+    per_clip = list(ordered_map(look, range(len(clips)), cores()))
+    found, true = np.concatenate(per_clip), cut(calls, clips, detector.card.spectrogram)
+    clip = np.repeat(np.arange(len(clips)), [len(boxes) for boxes in per_clip])
+    overlaps = Overlaps(found, clip, true[EDGES].to_numpy(), true["clip"].to_numpy())
+    return overlaps.curve(np.floor(found[:, 4] * 100) / 100, 0.5)
+
+
+def _digests(index: pd.DataFrame, calls: pd.DataFrame) -> np.ndarray:
+    """Of each recording's name, length and annotations: `compare` knows a hold-out by them."""
+    digests = [
+        hashlib.sha1(f"{name}/{length:.3f}".encode())
+        for name, length in zip(index["recording"], index["duration_s"], strict=True)
+    ]
+    ordered = calls.sort_values(EDGES)
+    for span, edges in zip(ordered["span"], ordered[EDGES].to_numpy().tolist(), strict=True):
+        digests[span].update(repr(edges).encode())
+    return np.array([f"r{digest.hexdigest()[:12]}" for digest in digests])

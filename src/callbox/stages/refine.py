@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 
-from callbox.labelset import LabelSet
+from callbox.labelset import OUTCOMES_FILE, LabelSet
 from callbox.layout import CLIPS, LABELS, PROPOSALS
 from callbox.params import Params
 from callbox.rule import apply_rule
@@ -21,17 +21,24 @@ def run(params: Params, name: str) -> None:
 
     source = bouts.boxes.drop(columns=result.boxes.columns, errors="ignore").take(result.replaces)
     boxes = result.boxes.join(source.reset_index(drop=True)).sort_values("clip", kind="stable")
-    discarded = bouts.clips["clip"].isin(
-        result.outcomes.loc[result.outcomes["outcome"] != "replaced", "clip"]
-    )
-    clips = bouts.clips.assign(discarded=discarded, use=bouts.clips["use"].mask(discarded, "none"))
-
     # The bouts come first, so that their clips keep the numbers that proposals and outcomes use.
-    labels = LabelSet(clips, boxes) + everything.of(params.training_sets("call", "background"))
-    _thin(labels.clips, params.rounds[name].fraction)
+    labels = LabelSet(bouts.clips, boxes) + everything.of(params.training_sets("call", "background"))
+    clips, outcomes = labels.clips, result.outcomes
+    _thin(clips, params.rounds[name].fraction)
+    planned = (clips["use"] == "train") & clips["clip"].isin(outcomes["clip"])
+    discarded = planned & clips["clip"].isin(outcomes.loc[outcomes["outcome"] != "replaced", "clip"])
+    clips.loc[discarded, "use"] = "discarded"
     labels.write(LABELS / name)
-    write_table(result.outcomes, LABELS / name / "outcomes.parquet")
-    _tell(params, name, result.outcomes, proposals, int(discarded.sum()))
+    write_table(outcomes, LABELS / name / OUTCOMES_FILE)
+
+    counts = outcomes.loc[outcomes["clip"].isin(clips["clip"][planned]), "outcome"].value_counts()
+    print(
+        f"{name}: {discarded.sum():,} of {planned.sum():,} training clips with bout boxes are discarded: "
+        f"{counts.get('no_teacher_box', 0):,} human boxes have no teacher box, "
+        f"and at {counts.get('sticks_out', 0):,} the teacher boxes stick out."
+    )
+    if planned.any() and discarded.equals(planned):
+        _warn(params, name, proposals)
 
 
 def _thin(clips: pd.DataFrame, fraction: float) -> None:
@@ -43,18 +50,12 @@ def _thin(clips: pd.DataFrame, fraction: float) -> None:
     clips.loc[is_dropped & (clips["use"] == "train"), "use"] = "none"
 
 
-def _tell(params: Params, name: str, outcomes: pd.DataFrame, proposals: pd.DataFrame, discarded: int) -> None:
-    clips, counts = outcomes["clip"].nunique(), outcomes["outcome"].value_counts()
-    why = f"{counts.get('no_teacher_box', 0):,} had no teacher box, and at {counts.get('sticks_out', 0):,} the teacher boxes stick out"
+def _warn(params: Params, name: str, proposals: pd.DataFrame) -> None:
+    rule, teacher = params.rule_for(name), params.rounds[name].teacher
+    best = proposals["confidence"].max() if len(proposals) else 0
     print(
-        f"{name}: {discarded:,} of {clips:,} bout clips discarded. Of {len(outcomes):,} human boxes, {why}."
+        f"WARNING: {name} discards every clip with a bout box, and learns from the call labels alone. "
+        f"The most confident box of its teacher, {teacher}, has {best:.3f}; rule.conf is {rule.conf} and "
+        f"rule.half_inside is {rule.half_inside}. Lower them, or give the teacher more labels or epochs.",
+        file=sys.stderr,
     )
-    if clips and discarded == clips:
-        rule, teacher = params.rule_for(name), params.rounds[name].teacher
-        best = proposals["confidence"].max() if len(proposals) else 0
-        print(
-            f"WARNING: {name} discards every clip with a bout box, so it learns from the call labels alone. The most "
-            f"confident box of its teacher, {teacher}, has {best:.3f}; rule.conf is {rule.conf} and rule.half_inside "
-            f"is {rule.half_inside}. Lower them, or give the teacher more call labels or epochs.",
-            file=sys.stderr,
-        )

@@ -1,41 +1,46 @@
-"""metrics/summary.json: one entry for each scored model."""
+"""metrics/summary.json, with one entry for each scored model, and the counts behind its scores."""
 
 import json
 
-from callbox.files import replacing
+import pandas as pd
+
 from callbox.labelset import LabelSet
-from callbox.layout import LABELS, SCORES, SUMMARY
+from callbox.layout import HOLDOUT_COUNTS, LABELS, SCORES, SUMMARY
+from callbox.matching import IOUS, f1_score
 from callbox.params import Params
-from callbox.tables import read_table
+from callbox.tables import read_table, write_csv
 from callbox.truth import label_scores
+
+METRICS = [*(f"f1_{name}" for name in IOUS), "f1_at_val_threshold"]
 
 
 def run(params: Params) -> None:
-    summary = {name: _entry(params, name) for name in params.scored}
-    with replacing(SUMMARY) as partial:
-        partial.write_text(json.dumps(summary, indent=2) + "\n")
+    counts = {
+        name: read_table(SCORES / name / "recordings.parquet") for name in params.scored if params.holdout
+    }
+    table = (
+        pd.concat(counts, names=["model"]).reset_index("model") if counts else pd.DataFrame(columns=["model"])
+    )
+    write_csv(table, HOLDOUT_COUNTS)
+    summary = {name: _entry(params, name, counts.get(name)) for name in params.scored}
+    SUMMARY.write_text(json.dumps(summary, indent=2) + "\n", newline="\n")
     for name, entry in summary.items():
         print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in entry.items()))
 
 
-def _entry(params: Params, name: str) -> dict[str, float]:
-    entry = {
-        str(key): float(value)
-        for key, value in read_table(SCORES / name / "validation.parquet").iloc[0].items()
-    }
-    if params.holdout:
-        curves = read_table(SCORES / name / "curves.parquet")
-        chosen = curves[(curves["iou"] == "iou50") & (curves["threshold"] == entry["threshold"])]
-        best = {f"f1_{iou}": float(f1) for iou, f1 in curves.groupby("iou")["f1"].max().items()}
-        entry = {**best, "f1_at_val_threshold": float(chosen["f1"].item()), **entry}
-    if name in params.rounds:
-        clips = LabelSet.read(LABELS / name).clips
-        lost = clips[clips["discarded"]]
-        trains = (
-            split in params.datasets[data].train_splits
-            for data, split in zip(lost["dataset"], lost["split"], strict=True)
-        )
-        entry["discarded_clips"] = sum(trains)
-    if name in params.rounds or name == "human":
-        entry |= label_scores(LabelSet.read(LABELS / name), params)
+def _entry(params: Params, name: str, counts: pd.DataFrame | None) -> dict[str, float]:
+    entry = {}
+    if counts is not None:
+        total = counts.drop(columns="recording").sum()
+        for metric in METRICS:
+            entry[metric] = float(
+                f1_score(total[f"matches_{metric}"], total[f"detections_{metric}"], total["annotations"])
+            )
+    validation = read_table(SCORES / name / "validation.parquet")
+    entry |= {key: validation[key].item() for key in validation.columns}
+    if name not in {"calls", "ceiling"}:
+        labels = LabelSet.read(LABELS / name)
+        if name in params.rounds:
+            entry["discarded_clips"] = len(labels.used_for("discarded"))
+        entry |= label_scores(labels, params)
     return {key: round(value, 4) for key, value in entry.items()}

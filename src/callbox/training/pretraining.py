@@ -49,4 +49,4 @@ def pretrain(settings: Pretrain, network: str, image: Image) -> DetectionModel:
         clips = make_clips(spans)
         data = Clips(clips, cut(calls, clips, image), Path(scratch), image)
         schedule = Train.model_validate({"network": network, "seed": settings.seed})
-        return fit(Job("simulated", schedule, data, None, None, settings.epochs), lambda figures: None)
+        return fit(Job("simulated", schedule, data, None, None, settings.epochs), lambda *epoch: None)

@@ -23,7 +23,10 @@ from callbox.schedule import Train
 from callbox.training.batches import Augmented, Clips, Order, collate
 from callbox.training.validation import validate
 
-Log = Callable[[dict[str, float]], None]
+MIN_FITNESS = 0.01
+
+# Gets each epoch's figures, and the averaged network as it then stands.
+Log = Callable[[dict[str, float], DetectionModel], None]
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Job:
 
 
 def fit(job: Job, log: Log) -> DetectionModel:
-    """Train, and return a plain network on the CPU. `log` gets each epoch's figures."""
+    """Train, and return a plain network on the CPU."""
     total = job.epochs * len(job.train)
     with (
         tempfile.TemporaryDirectory(prefix="callbox-") as scratch,
@@ -69,6 +72,9 @@ class MixedPrecision(DetectionModel):
 
 
 class Trainer(DetectionTrainer):
+    ema: Any
+    loss: Any
+
     def __init__(self, job: Job, log: Log, progress: tqdm, scratch: str):
         self.job, self.log, self.progress = job, log, progress
         self.kept: dict[str, torch.Tensor] = {}
@@ -144,11 +150,14 @@ class Trainer(DetectionTrainer):
 
     def validate(self) -> tuple[dict[str, float], float]:
         scores = validate(self.ema.ema, self.job.val, self.device) if self.job.val else {}
-        return {f"val/{name}": round(score, 5) for name, score in scores.items()}, scores.get("map50_95", 0)
+        fitness = scores.get("map50_95", 0)
+        # Patience only runs from the first fitness above 0: a chance hit in the first epochs must not count.
+        fitness = fitness if fitness >= MIN_FITNESS else 0
+        return {f"val/{name}": round(score, 5) for name, score in scores.items()}, fitness
 
     def save_metrics(self, metrics: dict[str, float]) -> None:
         figures = {name: value for name, value in metrics.items() if not name.startswith("lr/")}
-        self.log(figures)
+        self.log(figures, self.ema.ema)
         shown = ", ".join(
             f"{name} {figures[name]:.3f}" for name in ("train/box_loss", "val/map50") if name in figures
         )

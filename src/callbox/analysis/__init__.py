@@ -1,0 +1,1 @@
+"""The tables and curves that show what each round did."""

@@ -1,0 +1,33 @@
+"""The tables in metrics/tables, and the curves in metrics/plots."""
+
+import json
+
+from callbox import plots
+from callbox.analysis import label_tables, model_tables
+from callbox.analysis.rounds import read_rounds
+from callbox.labelset import LabelSet
+from callbox.layout import CLIPS, LABELS, RESULT_TABLES
+from callbox.params import Params
+from callbox.tables import write_csv
+
+
+def run(params: Params) -> None:
+    rounds = read_rounds(params)
+    scored = {
+        name: rounds[name].labels if name in rounds else LabelSet.read(LABELS / name)
+        for name in params.scored
+    }
+    tables = {
+        "label_style": label_tables.label_style(LabelSet.read(CLIPS), params.rule, params.spectrogram),
+        "rounds": label_tables.per_round(rounds),
+        "transitions": label_tables.transitions(rounds),
+        "discards": label_tables.discards(rounds),
+        "boxes": label_tables.boxes_per_split(scored | {"release": LabelSet.read(LABELS / "release")}),
+        "steps": model_tables.steps(params),
+    }
+    for name, table in tables.items():
+        write_csv(table, RESULT_TABLES / f"{name}.csv")
+    write_csv(label_tables.box_lengths(scored), plots.BOX_LENGTHS)
+    write_csv(model_tables.precision_recall(params), plots.PRECISION_RECALL)
+    write_csv(model_tables.epochs(params), plots.EPOCHS)
+    plots.TEMPLATE.write_text(json.dumps(plots.BY_MODEL, indent=2) + "\n", newline="\n")
