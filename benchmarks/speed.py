@@ -169,7 +169,7 @@ def bench_train(work, project):
         batch = collate([published[number]])
         cv2.imwrite(
             work / "images" / f"{number}.png",
-            Painter(large)(batch["img"])[0].permute(1, 2, 0).numpy()[..., ::-1] * 255,
+            (Painter(large)(batch["img"])[0] * 255).byte().permute(1, 2, 0).numpy()[..., ::-1],
         )
         np.savetxt(work / "labels" / f"{number}.txt", np.hstack([batch["cls"], batch["bboxes"]]), "%g")
     (work / "data.yaml").write_text(

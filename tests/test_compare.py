@@ -47,7 +47,8 @@ def test_commits_are_grouped_by_all_but_the_seed(project, tmp_path):
 
     def record(name, seed, epochs, table):
         lock = yaml.load(copy / "dvc.lock")
-        lock["stages"]["check"]["params"]["params.yaml"]["train"].update(seed=seed, epochs=epochs)
+        for stage in lock["stages"].values():
+            stage.get("params", {}).get("params.yaml", {}).get("train", {}).update(seed=seed, epochs=epochs)
         yaml.dump(lock, copy / "dvc.lock")
         table.to_csv(copy / "metrics/holdout.csv", index=False)
         commit(copy)

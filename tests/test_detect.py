@@ -44,7 +44,10 @@ def test_the_pipeline_scores_what_detect_writes(project, sites, model, tmp_path)
     )
     assert round(scores["f1_all_iou50"], 4) == summary(project)["calls"]["f1_at_val_threshold"] > 0
     counts = pd.read_parquet(project / "data/scores/calls/recordings.parquet")
-    assert pd.read_csv(tmp_path / "recordings.csv")["detections"].tolist() == counts["detections"].tolist()
+    assert (
+        pd.read_csv(tmp_path / "recordings.csv")["detections"].tolist()
+        == counts["detections_f1_at_val_threshold"].tolist()
+    )
 
 
 def test_onnx_gives_the_boxes_of_the_pt_within_a_pixel(audio, model):

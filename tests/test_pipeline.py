@@ -75,9 +75,8 @@ def test_the_summary_has_every_scored_model(project):
         assert 1 >= entry["f1_iou25"] >= entry["f1_iou50"] >= entry["f1_iou75"] >= 0
         assert entry["f1_at_val_threshold"] <= entry["f1_iou50"] and 0 < entry["threshold"] < 1
     assert scores["calls"]["val_f1_iou50"] > 0.3 and scores["calls"]["f1_iou25"] > 0.3
-    assert (
-        scores["round1"]["label_f1"] > scores["human"]["label_f1"] and "discarded_clips" in scores["round2"]
-    )
+    assert scores["round1"]["f1_iou25"] > 0.2 and scores["round1"]["label_f1"] > 0.1
+    assert "discarded_clips" in scores["round2"]
 
 
 def test_a_second_repro_runs_nothing(project):

@@ -39,11 +39,14 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
     ).all()
     unreplaced = pd.read_csv(tmp_path / "calls.unreplaced.csv")
     assert len(pairs.drop_duplicates(["recording", "annotation_id"])) + len(unreplaced) == len(bouts)
-    refined, drawn = (
-        callbox.score(path, marsh / "truth")["f1_all_iou50"]
-        for path in (tmp_path / "calls", marsh / "annotations")
-    )
-    assert refined > drawn + 0.1
+
+
+def test_refine_finds_the_calls_that_one_long_box_hides(sites, model, tmp_path):
+    names = sorted(path.name for path in (sites / "ridge/audio").iterdir())
+    (tmp_path / "bouts.csv").write_text("file,start,end\n" + "".join(f"{name},0,9\n" for name in names))
+    rule = callbox.Rule(conf=0.25)
+    callbox.refine(tmp_path / "bouts.csv", sites / "ridge/audio", model, tmp_path / "calls.csv", rule=rule)
+    assert callbox.score(tmp_path / "calls.csv", sites / "ridge/annotations")["f1_iou50"] > 0.4
 
 
 def test_refine_reads_only_the_minutes_it_needs(sites, model, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from callbox.geometry import area, at_least, intersection, iou, leaders, simultaneous_within
+from callbox.geometry import area, at_least, intersection, iou, leaders, overlap, simultaneous_within
 from callbox.image import CLIP_FRAMES, FRAME_S, STEP_FRAMES
 
 AVERAGE_IOU = 0.4
@@ -83,7 +83,7 @@ def _drop_nested(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, 
     i, j = simultaneous_within(boxes, recording)
     size = area(boxes)
     smaller = np.where(size[i] < size[j], i, j)
-    inside = at_least(area(intersection(boxes[i], boxes[j])) / size[smaller], NESTED_SHARE)
+    inside = at_least(overlap(boxes[i], boxes[j]) / size[smaller], NESTED_SHARE)
     kept = np.bincount(smaller[inside & (size[i] != size[j])], minlength=len(calls)) == 0
     return calls[kept], recording[kept]
 

@@ -1,11 +1,14 @@
 """Boxes as arrays of shape (n, 4): start, end, low, high. The units are the caller's."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 EDGES = ["start_s", "end_s", "low_hz", "high_hz"]
 
 # Tables hold decimals and floats do not: 4.4 - 3.9 > 0.5. Every comparison with a limit allows this much.
 TOLERANCE = 1e-9
+BLOCK = 8192
 
 Pairs = tuple[np.ndarray, np.ndarray]
 
@@ -21,7 +24,10 @@ def mel_to_hz(mel: np.ndarray) -> np.ndarray:
 
 def in_mel(boxes: np.ndarray) -> np.ndarray:
     """Boxes in seconds × Hz as the image shows them: in seconds × mel."""
-    return np.hstack([boxes[:, :2], hz_to_mel(boxes[:, 2:])])
+    scaled = np.array(boxes, float)
+    for edge in (2, 3):
+        scaled[:, edge] = hz_to_mel(boxes[:, edge])
+    return scaled
 
 
 def area(boxes: np.ndarray) -> np.ndarray:
@@ -31,14 +37,37 @@ def area(boxes: np.ndarray) -> np.ndarray:
 def intersection(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Row by row. Boxes that do not meet give a box without area."""
     common = np.maximum(a, b)
-    np.minimum(a[:, 1::2], b[:, 1::2], out=common[:, 1::2])
+    for edge in (1, 3):
+        np.minimum(a[:, edge], b[:, edge], out=common[:, edge])
     return common
+
+
+def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The area of the intersection, row by row."""
+    width = np.minimum(a[:, 1], b[:, 1]) - np.maximum(a[:, 0], b[:, 0])
+    height = np.minimum(a[:, 3], b[:, 3]) - np.maximum(a[:, 2], b[:, 2])
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Row by row."""
-    common = area(intersection(a, b))
+    common = overlap(a, b)
     return common / np.maximum(area(a) + area(b) - common, np.finfo(float).tiny)
+
+
+def of_pairs(
+    measure: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    a: np.ndarray,
+    i: np.ndarray,
+    b: np.ndarray,
+    j: np.ndarray,
+) -> np.ndarray:
+    """`measure(a[i], b[j])`, in blocks that stay in the processor's cache: millions of pairs are usual."""
+    values = np.empty(len(i))
+    for first in range(0, len(i), BLOCK):
+        block = slice(first, first + BLOCK)
+        values[block] = measure(a.take(i[block], 0), b.take(j[block], 0))
+    return values
 
 
 def at_least(values: np.ndarray, limit: float) -> np.ndarray:
@@ -81,14 +110,24 @@ def simultaneous(
     return a_order[np.concatenate([a_first, a_second])], b_order[np.concatenate([b_second, b_first])]
 
 
-def simultaneous_within(boxes: np.ndarray, group: np.ndarray | None = None) -> Pairs:
-    """`simultaneous` for one set of boxes: each pair of different rows once."""
+def simultaneous_within(
+    boxes: np.ndarray, group: np.ndarray | None = None, min_iou: float | None = None
+) -> Pairs:
+    """`simultaneous` for one set of boxes: each pair of different rows once, from `min_iou` if given."""
     if len(boxes) < 2:
         return np.empty(0, int), np.empty(0, int)
     start, end = _timeline(boxes, group)
     order = np.argsort(start)
-    first, second = ranges(np.arange(1, len(boxes) + 1), start[order].searchsorted(end[order], "right"))
-    return order[first], order[second]
+    stop = start[order].searchsorted(end[order], "right")
+    pairs = []
+    for row in range(0, len(boxes), BLOCK):  # most pairs are dropped, so they are never all held
+        first, second = ranges(np.arange(row, min(row + BLOCK, len(boxes))) + 1, stop[row : row + BLOCK])
+        i, j = order[row + first], order[second]
+        if min_iou is not None:
+            near = at_least(of_pairs(iou, boxes, i, boxes, j), min_iou)
+            i, j = i[near], j[near]
+        pairs.append((i, j))
+    return np.concatenate([i for i, _ in pairs]), np.concatenate([j for _, j in pairs])
 
 
 def leaders(
@@ -98,9 +137,8 @@ def leaders(
 
     The most confident box comes first, and of equals the earlier row. There is no cap and no time limit.
     """
-    i, j = simultaneous_within(boxes, group)
-    near = at_least(iou(boxes.take(i, 0), boxes.take(j, 0)), min_iou)
-    i, j = np.minimum(i[near], j[near]), np.maximum(i[near], j[near])
+    i, j = simultaneous_within(boxes, group, min_iou)
+    i, j = np.minimum(i, j), np.maximum(i, j)
     swap = confidence[j] > confidence[i]
     strong, weak = np.where(swap, j, i), np.where(swap, i, j)
 

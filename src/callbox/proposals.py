@@ -7,7 +7,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from callbox.detector import Detector
-from callbox.geometry import EDGES, area, intersection
+from callbox.geometry import EDGES, overlap
 from callbox.image import CLIP_FRAMES
 from callbox.parallel import cores, ordered_map
 from callbox.rule import LOWEST_CONFIDENCE
@@ -27,8 +27,8 @@ def propose(
         clip, start_s, levels = job
         found = teacher.in_window(levels, CLIP_FRAMES, start_s, conf)
         drawn = human_boxes[human_clip.searchsorted(clip) : human_clip.searchsorted(clip, "right")]
-        common = intersection(found[:, :4].repeat(len(drawn), 0), np.tile(drawn, (len(found), 1)))
-        return found[(area(common) > 0).reshape(len(found), len(drawn)).any(axis=1)]
+        common = overlap(found.repeat(len(drawn), 0), np.tile(drawn, (len(found), 1)))
+        return found[(common > 0).reshape(len(found), len(drawn)).any(axis=1)]
 
     jobs = zip(clips["clip"], clips["start_s"], frames, strict=True)
     found = list(tqdm(ordered_map(look, jobs, cores()), "propose", len(clips), unit="clip", disable=None))

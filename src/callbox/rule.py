@@ -8,7 +8,18 @@ import pandas as pd
 from pydantic import Field
 
 from callbox.errors import CallboxError, raise_problems
-from callbox.geometry import EDGES, TOLERANCE, area, at_least, in_mel, intersection, simultaneous, survivors
+from callbox.geometry import (
+    EDGES,
+    TOLERANCE,
+    area,
+    at_least,
+    in_mel,
+    intersection,
+    of_pairs,
+    overlap,
+    simultaneous,
+    survivors,
+)
 from callbox.image import Image
 from callbox.settings import PositiveShare, Settings
 
@@ -60,9 +71,9 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     confident = np.flatnonzero(at_least(confidence, rule.conf) & (teacher_clip >= 0))
     human_mel, teacher_mel = in_mel(human_hz), in_mel(teacher_hz.take(confident, 0))
     h, t = simultaneous(human_mel, teacher_mel, human_clip, teacher_clip[confident])
-    common = area(intersection(human_mel.take(h, 0), teacher_mel.take(t, 0)))
-    overlap = common > TOLERANCE
-    h, t, common = h[overlap], t[overlap], common[overlap]
+    common = of_pairs(overlap, human_mel, h, teacher_mel, t)
+    touch = common > TOLERANCE
+    h, t, common = h[touch], t[touch], common[touch]
     overlapped = np.bincount(h, minlength=len(human)) > 0
 
     # 2. One qualifies if half of it lies inside the human box or, by choice, it covers a call-sized one.

@@ -13,8 +13,8 @@ from callbox.errors import CallboxError
 from callbox.layout import HOLDOUT_COUNTS, PARAMS, RECORDINGS
 
 SEED = "train.seed"
-# Their code cannot change a score.
-AFTER_SCORING = {"check", "summary", "tables", "report"}
+# These stages cannot change a score.
+NOT_SCORED = {"check", "labels_release", "train_release", "summary", "tables", "report"}
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ def read_run(revision: str, project: Path) -> Run:
 
     # From the lock, which tells what was run. params.yaml may have been edited since.
     stages = YAML(typ="safe").load(lock)["stages"]
-    params = stages["check"]["params"][PARAMS.name]
-    setup = _flat(params)
+    params = stages["summary"]["params"][PARAMS.name]
+    setup: dict[str, Any] = {}
     for name, stage in stages.items():
         kind, _, key = name.partition("@")
-        if kind not in AFTER_SCORING and (not key or key in {*params["datasets"], *params["rounds"]}):
+        # The lock also keeps the stages of datasets and rounds that are gone.
+        if kind not in NOT_SCORED and (not key or key in {*params["datasets"], *params["rounds"]}):
+            setup |= _flat(stage.get("params", {}).get(PARAMS.name, {}))
             inputs = (
                 dep
                 for dep in stage.get("deps", [])

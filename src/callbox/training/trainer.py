@@ -24,6 +24,7 @@ from callbox.training.batches import Augmented, Clips, Order, collate
 from callbox.training.validation import validate
 
 MIN_FITNESS = 0.01
+BATCH_NORM_MOMENTUM = 0.03  # as ultralytics sets it
 
 # Gets each epoch's figures, and the averaged network as it then stands.
 Log = Callable[[dict[str, float], DetectionModel], None]
@@ -74,6 +75,7 @@ class MixedPrecision(DetectionModel):
 class Trainer(DetectionTrainer):
     ema: Any
     loss: Any
+    model: Any
 
     def __init__(self, job: Job, log: Log, progress: tqdm, scratch: str):
         self.job, self.log, self.progress = job, log, progress
@@ -140,10 +142,19 @@ class Trainer(DetectionTrainer):
             self.ema.decay = lambda step: min((1 + step) / (10 + step), 0.9999)
         elif event == "on_train_epoch_start":
             self.train_loader.sampler.set_epoch(self.epoch)
+        elif event == "on_train_batch_start" and self.job.init is None:
+            self._settle_batch_norm()
         elif event == "on_train_batch_end" and not self.loss.isfinite():
             raise CallboxError(
                 f"{self.job.name}: the loss is not a number in epoch {self.epoch + 1}. Lower train.lr"
             )
+
+    def _settle_batch_norm(self) -> None:
+        """Forget the made-up first statistics quickly, or a small dataset would end with a dead model."""
+        if (momentum := 5 / (5 + self.ema.updates)) >= BATCH_NORM_MOMENTUM:
+            for module in self.model.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.momentum = momentum
 
     def get_validator(self) -> Any:
         return SimpleNamespace(metrics=SimpleNamespace(keys=[]))
