@@ -187,7 +187,7 @@ def detect(
     failed = result.recordings["status"] == "failed"
     _tell(
         *(f"Skipped {problem}" for problem in result.recordings["problem"][failed]),
-        f"{len(result.boxes):,} calls in {(~failed).sum():,} of {len(failed):,} recordings, written to {out}",
+        f"{(~failed).sum():,} of {len(failed):,} recordings done. Wrote {len(result.boxes):,} calls to {out}",
     )
     if failed.any():
         raise typer.Exit(1)

@@ -76,7 +76,8 @@ BY_MODEL = {
     "width": 300,
     "height": 300,
     "transform": [{"filter": "datum['<DVC_METRIC_Y>'] !== ''"}],
-    "mark": {"type": "line", "tooltip": True},
+    # In the file's order: fusion makes recall fall again at the lowest thresholds.
+    "mark": {"type": "line", "tooltip": True, "order": False},
     "encoding": {
         "x": {"field": "<DVC_METRIC_X>", "type": "quantitative", "title": "<DVC_METRIC_X_LABEL>"},
         "y": {"field": "<DVC_METRIC_Y>", "type": "quantitative", "title": "<DVC_METRIC_Y_LABEL>"},
