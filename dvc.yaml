@@ -24,8 +24,10 @@ stages:
         - src/callbox/annotations/matching.py
         - src/callbox/annotations/model.py
         - src/callbox/annotations/names.py
+        - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
         - src/callbox/annotations/writing.py
+        - src/callbox/annotations/xeno_canto.py
         - src/callbox/files.py
         - src/callbox/geometry.py
         - src/callbox/parallel.py
@@ -68,8 +70,10 @@ stages:
         - src/callbox/annotations/matching.py
         - src/callbox/annotations/model.py
         - src/callbox/annotations/names.py
+        - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
         - src/callbox/annotations/writing.py
+        - src/callbox/annotations/xeno_canto.py
         - src/callbox/audio/__init__.py
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
@@ -553,11 +557,14 @@ stages:
       - data/scores
       - metrics/training
       - metrics/summary.json
+      - src/callbox/analysis/label_tables.py
+      - src/callbox/analysis/model_tables.py
       - src/callbox/analysis/rounds.py
       - src/callbox/files.py
       - src/callbox/geometry.py
       - src/callbox/image.py
       - src/callbox/labelset.py
+      - src/callbox/plots.py
       - src/callbox/rule.py
       - src/callbox/stages/tables.py
       - src/callbox/tables.py

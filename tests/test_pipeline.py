@@ -61,9 +61,11 @@ def test_stages_depend_only_on_the_source_they_use():
             "cli.py",
             "rule.py",
             "truth.py",
+            "analysis/model_tables.py",
         )
     }
     assert users["training/trainer.py"] == {"init", "train_calls", "train", "train_round", "train_release"}
+    assert users["analysis/model_tables.py"] == {"tables"}
     assert users["simulate/sites.py"] == {"simulate"} and not users["cli.py"]
     assert "train_calls" not in users["rule.py"] and "refine" not in users["truth.py"]
 

@@ -163,4 +163,8 @@ def _file(module: str) -> Path:
 def _imports(module: str) -> list[str]:
     nodes = list(ast.walk(ast.parse(_file(module).read_text("utf-8"))))
     plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    return plain + [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    members = [f"{node.module}.{alias.name}" for node in froms for alias in node.names]
+    # A member may be a module. Classes are left out by their capital, which some file systems ignore.
+    modules = [name for name in members if name.islower() and _file(name).is_file()]
+    return plain + [str(node.module) for node in froms] + modules
