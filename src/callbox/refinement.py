@@ -113,18 +113,15 @@ def _refine(
     calls, annotation = fuse(found[owned], 0, recording=source[owned])
     recording = pd.factorize(drawn["recording"])[0][annotation]
     kept = survivors(in_mel(calls[:, :4]), calls[:, 4], rule.merge_iou, recording)
-    # Fusion rounds, which must not take a call out of its annotation.
     calls, annotation = calls[kept], annotation[kept]
+    # Fusion's rounding must not take a call out of its annotation.
     limits = image.fill_band(drawn[EDGES].to_numpy(float))[annotation]
     calls[:, :4] = calls[:, :4].clip(limits[:, [0, 0, 2, 2]], limits[:, [1, 1, 3, 3]])
 
     reason = np.full(len(drawn), "outside_band", object)
-    for outcome, word in {
-        "no_teacher_box": "no_teacher_box",
-        "sticks_out": "sticks_out",
-        "replaced": "merged",
-    }.items():
-        reason[outcomes.loc[outcomes["outcome"] == outcome, "annotation"]] = word
+    for outcome in ("no_teacher_box", "sticks_out", "replaced"):  # the best of its clips has the last word
+        reason[outcomes.loc[outcomes["outcome"] == outcome, "annotation"]] = outcome
+    reason[reason == "replaced"] = "merged"
     return calls, annotation, reason
 
 
