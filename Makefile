@@ -13,7 +13,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --upgrade pip
-	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,s3]'
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,ray,s3]'
 	touch $@
 
 test: setup browser

@@ -78,6 +78,7 @@ stages:
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
+        - src/callbox/crowds.py
         - src/callbox/files.py
         - src/callbox/geometry.py
         - src/callbox/image.py
@@ -100,6 +101,7 @@ stages:
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
+        - src/callbox/cluster.py
         - src/callbox/files.py
         - src/callbox/frames.py
         - src/callbox/geometry.py
@@ -184,6 +186,7 @@ stages:
       - src/callbox/audio/recording.py
       - src/callbox/card.py
       - src/callbox/clips.py
+      - src/callbox/cluster.py
       - src/callbox/detector.py
       - src/callbox/download.py
       - src/callbox/files.py
@@ -193,6 +196,7 @@ stages:
       - src/callbox/image.py
       - src/callbox/matching.py
       - src/callbox/network/__init__.py
+      - src/callbox/network/batched.py
       - src/callbox/network/checkpoint.py
       - src/callbox/network/compact.yaml
       - src/callbox/network/model.py
@@ -205,9 +209,13 @@ stages:
       - src/callbox/simulate/voices.py
       - src/callbox/spectrogram.py
       - src/callbox/stages/init.py
+      - src/callbox/store.py
+      - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
+      - src/callbox/training/loss.py
       - src/callbox/training/pretraining.py
+      - src/callbox/training/resuming.py
       - src/callbox/training/trainer.py
       - src/callbox/training/validation.py
     params:
@@ -224,6 +232,7 @@ stages:
       - models/init
       - src/callbox/card.py
       - src/callbox/clips.py
+      - src/callbox/cluster.py
       - src/callbox/detector.py
       - src/callbox/evaluation.py
       - src/callbox/files.py
@@ -234,16 +243,21 @@ stages:
       - src/callbox/labelset.py
       - src/callbox/matching.py
       - src/callbox/network/__init__.py
+      - src/callbox/network/batched.py
       - src/callbox/network/checkpoint.py
       - src/callbox/network/compact.yaml
       - src/callbox/network/model.py
       - src/callbox/parallel.py
+      - src/callbox/proposals.py
       - src/callbox/runtime.py
       - src/callbox/schedule.py
       - src/callbox/stages/train.py
       - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
+      - src/callbox/training/curves.py
+      - src/callbox/training/loss.py
+      - src/callbox/training/resuming.py
       - src/callbox/training/trainer.py
       - src/callbox/training/validation.py
     params:
@@ -262,6 +276,7 @@ stages:
         - models/init
         - src/callbox/card.py
         - src/callbox/clips.py
+        - src/callbox/cluster.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -272,16 +287,21 @@ stages:
         - src/callbox/labelset.py
         - src/callbox/matching.py
         - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
         - src/callbox/network/checkpoint.py
         - src/callbox/network/compact.yaml
         - src/callbox/network/model.py
         - src/callbox/parallel.py
+        - src/callbox/proposals.py
         - src/callbox/runtime.py
         - src/callbox/schedule.py
         - src/callbox/stages/train.py
         - src/callbox/tables.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
+        - src/callbox/training/curves.py
+        - src/callbox/training/loss.py
+        - src/callbox/training/resuming.py
         - src/callbox/training/trainer.py
         - src/callbox/training/validation.py
       params:
@@ -299,6 +319,9 @@ stages:
         - models/${item.teacher}/model.onnx
         - data/clips
         - src/callbox/card.py
+        - src/callbox/clips.py
+        - src/callbox/cluster.py
+        - src/callbox/crowds.py
         - src/callbox/detector.py
         - src/callbox/files.py
         - src/callbox/frames.py
@@ -307,6 +330,7 @@ stages:
         - src/callbox/image.py
         - src/callbox/labelset.py
         - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
         - src/callbox/network/checkpoint.py
         - src/callbox/network/compact.yaml
         - src/callbox/network/model.py
@@ -328,14 +352,32 @@ stages:
       deps:
         - data/clips
         - data/proposals/${key}.parquet
+        - models/${item.teacher}/model.onnx
+        - src/callbox/card.py
+        - src/callbox/clips.py
+        - src/callbox/cluster.py
+        - src/callbox/consensus.py
+        - src/callbox/crowds.py
+        - src/callbox/detector.py
         - src/callbox/files.py
+        - src/callbox/frames.py
+        - src/callbox/fusion.py
         - src/callbox/geometry.py
         - src/callbox/image.py
         - src/callbox/labelset.py
+        - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
+        - src/callbox/network/checkpoint.py
+        - src/callbox/network/compact.yaml
+        - src/callbox/network/model.py
+        - src/callbox/parallel.py
+        - src/callbox/relabel.py
         - src/callbox/rule.py
+        - src/callbox/runtime.py
         - src/callbox/splits.py
         - src/callbox/stages/refine.py
         - src/callbox/tables.py
+        - src/callbox/views.py
       params:
         - datasets
         - holdout
@@ -352,6 +394,7 @@ stages:
         - models/init
         - src/callbox/card.py
         - src/callbox/clips.py
+        - src/callbox/cluster.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -362,16 +405,21 @@ stages:
         - src/callbox/labelset.py
         - src/callbox/matching.py
         - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
         - src/callbox/network/checkpoint.py
         - src/callbox/network/compact.yaml
         - src/callbox/network/model.py
         - src/callbox/parallel.py
+        - src/callbox/proposals.py
         - src/callbox/runtime.py
         - src/callbox/schedule.py
         - src/callbox/stages/train.py
         - src/callbox/tables.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
+        - src/callbox/training/curves.py
+        - src/callbox/training/loss.py
+        - src/callbox/training/resuming.py
         - src/callbox/training/trainer.py
         - src/callbox/training/validation.py
       params:
@@ -390,6 +438,7 @@ stages:
       - data/spectrograms
       - src/callbox/card.py
       - src/callbox/clips.py
+      - src/callbox/cluster.py
       - src/callbox/detector.py
       - src/callbox/evaluation.py
       - src/callbox/files.py
@@ -399,10 +448,12 @@ stages:
       - src/callbox/image.py
       - src/callbox/matching.py
       - src/callbox/network/__init__.py
+      - src/callbox/network/batched.py
       - src/callbox/network/checkpoint.py
       - src/callbox/network/compact.yaml
       - src/callbox/network/model.py
       - src/callbox/parallel.py
+      - src/callbox/proposals.py
       - src/callbox/runtime.py
       - src/callbox/stages/evaluate.py
       - src/callbox/tables.py
@@ -420,6 +471,7 @@ stages:
         - data/spectrograms
         - src/callbox/card.py
         - src/callbox/clips.py
+        - src/callbox/cluster.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -429,10 +481,12 @@ stages:
         - src/callbox/image.py
         - src/callbox/matching.py
         - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
         - src/callbox/network/checkpoint.py
         - src/callbox/network/compact.yaml
         - src/callbox/network/model.py
         - src/callbox/parallel.py
+        - src/callbox/proposals.py
         - src/callbox/runtime.py
         - src/callbox/stages/evaluate.py
         - src/callbox/tables.py
@@ -450,6 +504,7 @@ stages:
         - data/spectrograms
         - src/callbox/card.py
         - src/callbox/clips.py
+        - src/callbox/cluster.py
         - src/callbox/detector.py
         - src/callbox/evaluation.py
         - src/callbox/files.py
@@ -459,10 +514,12 @@ stages:
         - src/callbox/image.py
         - src/callbox/matching.py
         - src/callbox/network/__init__.py
+        - src/callbox/network/batched.py
         - src/callbox/network/checkpoint.py
         - src/callbox/network/compact.yaml
         - src/callbox/network/model.py
         - src/callbox/parallel.py
+        - src/callbox/proposals.py
         - src/callbox/runtime.py
         - src/callbox/stages/evaluate.py
         - src/callbox/tables.py
@@ -475,6 +532,7 @@ stages:
     deps:
       - data/labels/${release.labels}
       - data/clips
+      - src/callbox/clips.py
       - src/callbox/files.py
       - src/callbox/geometry.py
       - src/callbox/image.py
@@ -492,6 +550,7 @@ stages:
       - models/init
       - src/callbox/card.py
       - src/callbox/clips.py
+      - src/callbox/cluster.py
       - src/callbox/detector.py
       - src/callbox/evaluation.py
       - src/callbox/files.py
@@ -502,16 +561,21 @@ stages:
       - src/callbox/labelset.py
       - src/callbox/matching.py
       - src/callbox/network/__init__.py
+      - src/callbox/network/batched.py
       - src/callbox/network/checkpoint.py
       - src/callbox/network/compact.yaml
       - src/callbox/network/model.py
       - src/callbox/parallel.py
+      - src/callbox/proposals.py
       - src/callbox/runtime.py
       - src/callbox/schedule.py
       - src/callbox/stages/train.py
       - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
+      - src/callbox/training/curves.py
+      - src/callbox/training/loss.py
+      - src/callbox/training/resuming.py
       - src/callbox/training/trainer.py
       - src/callbox/training/validation.py
     params:
@@ -560,6 +624,8 @@ stages:
       - src/callbox/analysis/label_tables.py
       - src/callbox/analysis/model_tables.py
       - src/callbox/analysis/rounds.py
+      - src/callbox/clips.py
+      - src/callbox/crowds.py
       - src/callbox/files.py
       - src/callbox/geometry.py
       - src/callbox/image.py
@@ -595,6 +661,8 @@ stages:
       - src/callbox/audio/folder.py
       - src/callbox/audio/headers.py
       - src/callbox/audio/recording.py
+      - src/callbox/clips.py
+      - src/callbox/crowds.py
       - src/callbox/files.py
       - src/callbox/frames.py
       - src/callbox/geometry.py

@@ -72,6 +72,7 @@ splits:
   min_val_boxes: 40
   empty_share: 0.1
 rule:
+  method: published
   conf: 0.05
   half_inside: 0.5
   call_cover: false
@@ -94,6 +95,7 @@ train:
   epochs: 10
   teacher_epochs: 100
   patience: 10
+  blend: 0.5
   batch: 16
   lr: 0.004
   mixup: 0.3

@@ -145,6 +145,13 @@ def bench_memory(work, project):
     row("Peak memory of writing spectrograms, 1 hour / 10 hours", peaks, "", "", "equal")
 
 
+STAMPS = []
+
+
+def stamp(history, network):
+    STAMPS.append(time.perf_counter())
+
+
 def bench_train(work, project):
     import cv2
 
@@ -182,12 +189,10 @@ def bench_train(work, project):
         ("compact", "compact", small, 13, 15),
         ("YOLO11s", "yolo11s", published, 3, 1.25),
     ]:
-        stamps = []
-        fit(
-            Job(name, Train(network=network), data, None, None, epochs),
-            lambda *_, to=stamps: to.append(time.perf_counter()),
-        )
-        ours = len(data) * (epochs - 1) / (stamps[-1] - stamps[0])
+        with tempfile.TemporaryDirectory(dir=work) as state:
+            STAMPS.clear()
+            fit(Job(name, Train(network=network), data, None, None, epochs, Path(state), log=stamp))
+        ours = len(data) * (epochs - 1) / (STAMPS[-1] - STAMPS[0])
         row(
             f"Training, {name}",
             f"{ours:.0f} clips/s",
@@ -228,7 +233,10 @@ def bench_commands(work, project):
         (work / "hour.txt").write_text("".join(f"{at}\t{at + 10}\tbird\n" for at in starts_s))
         options = ["--audio", work / "audio", "--model", model, "-o", work / "calls.txt"]
         took = process("-m", "callbox", "refine", work / "hour.txt", *options)[0]
-        row(f"`refine`, {name} in 1 hour", f"{took:.2f} s", "", "", "")
+        agreed = process("-m", "callbox", "refine", work / "hour.txt", *options, "--method=consensus")[0]
+        row(
+            f"`refine`, {name} in 1 hour, published / consensus", f"{took:.2f} s / {agreed:.2f} s", "", "", ""
+        )
     rng = np.random.default_rng(0)
     boxes = pd.DataFrame(random_boxes(rng, 100_000, 600, (0.1, 0.5), (1000, 3000)), columns=EDGES)
     boxes = boxes.assign(

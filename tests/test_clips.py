@@ -119,9 +119,9 @@ def test_a_tenth_of_the_empty_clips_trains():
 def test_augmentation_moves_boxes_with_their_sound_and_never_flips(seed):
     levels = np.zeros((256, 128), np.uint8)
     levels[100:110, 50:60], levels[110:130, 60:70] = 255, 255
-    warped, boxes = warp(
-        levels, np.array([[100.0, 110, 50, 60], [110, 130, 60, 70]]), np.random.default_rng(seed)
-    )
+    drawn = np.array([[100.0, 110, 50, 60], [110, 130, 60, 70]])
+    warped, boxes, masks = warp(levels, drawn, drawn, np.random.default_rng(seed))
+    assert masks == pytest.approx(boxes)
     frame, band = np.nonzero(warped > 128)
     assert [frame.min(), frame.max() + 1, band.min(), band.max() + 1] == pytest.approx(
         [boxes[0, 0], boxes[1, 1], boxes[0, 2], boxes[1, 3]], abs=1

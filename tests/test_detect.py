@@ -11,7 +11,7 @@ import torch
 from projects import run, summary
 
 import callbox
-from callbox import detection
+from callbox import cluster, detection
 from callbox.detector import Detector
 from callbox.geometry import EDGES
 from callbox.journal import open_journal
@@ -94,7 +94,7 @@ def test_a_long_recording_gives_its_parts_calls_on_any_number_of_cores(audio, mo
     soundfile.write(tmp_path / "long.wav", np.tile(part, 10), rate)
     found = []
     for cores in (1, 4):
-        monkeypatch.setattr(detection, "cores", lambda cores=cores: cores)
+        monkeypatch.setattr(cluster, "cores", lambda cores=cores: cores)
         found.append(callbox.detect(tmp_path / "long.wav", model).boxes)
     assert found[0].equals(found[1]) and found[0]["end_s"].max() <= 140
     per_part = np.bincount((found[0]["start_s"] // 14).astype(int))

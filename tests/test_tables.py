@@ -66,7 +66,7 @@ def rows(table):
 
 
 def test_a_case_worked_out_by_hand():
-    assert rows(label_tables.per_round(ROUNDS)) == [
+    assert rows(label_tables.per_round(ROUNDS).drop(columns=["masked_share", "masks"])) == [
         ["one", "a", 2, 0.4, 3, 2, 1, 1],
         ["one", "b", 1, 0.4, 1, 0, 1, 0],
         ["one", "(all)", 1.5, 0.4, 4, 2, 2, 1],
@@ -80,7 +80,9 @@ def test_a_case_worked_out_by_hand():
         ["one", "two", "(all)", 2, 1, 1, 1, 2],
     ]
     discards = (
-        label_tables.discards(ROUNDS).query("dataset == '(all)' and discarded > 0").drop(columns="dataset")
+        label_tables.discards(ROUNDS)
+        .query("dataset == '(all)' and discarded > 0")
+        .drop(columns=["dataset", "masked"])
     )
     assert rows(discards) == [
         ["one", "call-sized", 1, 1, 0, 1, 0],

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from callbox.errors import CallboxError
+from callbox.errors import CallboxError, newer_format
 from callbox.image import FRAME_S, STEP_S, Image
 from callbox.settings import Settings, Share
 
@@ -39,9 +39,7 @@ def read_card(text: object, path: Path) -> Card:
         raise not_a_model(path, "it has no spectrogram settings and no threshold")
     try:
         if (version := json.loads(text)["format"]) != FORMAT:
-            raise CallboxError(
-                f"{path} has format {version}, and this callbox reads {FORMAT}: upgrade callbox"
-            )
+            raise newer_format(path, version, FORMAT)
         return Card.model_validate_json(text)
     except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
         raise not_a_model(path, "its settings are damaged") from None

@@ -118,7 +118,7 @@ def convert(
     from callbox.annotations import format_annotations, read_annotations, write_annotations
     from callbox.files import protect_inputs
 
-    read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where))
+    read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where), doubtful=True)
     if out is None:
         sys.stdout.buffer.write(format_annotations(read.boxes, to).encode())
     else:
@@ -133,7 +133,10 @@ def refine(
     audio: Annotated[Path, Option(help="The folder of recordings.")],
     model: Model,
     out: Annotated[Path, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
-    method: Annotated[Literal["published"], Option(help="The rule.")] = "published",
+    method: Annotated[
+        Literal["published", "consensus"],
+        Option(help="The rule. Consensus makes better boxes, and marks doubtful ones."),
+    ] = "published",
     conf: Annotated[float, Option(min=0.001, max=1, help="The lowest confidence of a call.")] = 0.05,
     call_cover: Annotated[
         bool, Option("--call-cover", help="Use the looser rule for call-sized boxes.")
@@ -146,7 +149,7 @@ def refine(
     from callbox import refinement
     from callbox.rule import Rule
 
-    rule = Rule(conf=conf, call_cover=call_cover)
+    rule = Rule(method=method, conf=conf, call_cover=call_cover)
     result = refinement.refine(
         annotations,
         audio,
@@ -157,9 +160,11 @@ def refine(
         columns=dict(_pairs(column)),
         where=_filters(where),
     )
+    doubtful = (result.boxes["review"] != "").sum() if "review" in result.boxes else 0
+    review = f", and {doubtful:,} doubtful boxes for review" if doubtful else ""
     _tell(
         *result.notes,
-        f"Wrote {len(result.boxes):,} calls to {out}.",
+        f"Wrote {len(result.boxes) - doubtful:,} calls to {out}{review}.",
         f"{len(result.unreplaced):,} annotations were not replaced: see {refinement.unreplaced_path(out)}",
     )
 

@@ -8,6 +8,8 @@ from callbox.image import CLIP_FRAMES, FRAME_S, STEP_FRAMES, Image
 
 SLIVER_S = 0.05
 SLIVER_SHARE = 0.5
+# How to aggregate the parts of an annotation into the whole.
+WHOLE = dict(zip(EDGES, ["min", "max", "min", "max"], strict=True))
 
 
 def is_sliver(part_s: np.ndarray, whole_s: np.ndarray) -> np.ndarray:
@@ -33,13 +35,25 @@ def make_clips(spans: pd.DataFrame) -> pd.DataFrame:
     return clips
 
 
+def recording_numbers(*tables: pd.DataFrame) -> np.ndarray:
+    """For the rows of all tables in turn, a number for their recording, from 0 in order of appearance."""
+    keys = [key for key in ("dataset", "recording") if key in tables[0]]
+    return pd.concat([table[keys] for table in tables]).groupby(keys, sort=False).ngroup().to_numpy()
+
+
+def outlines(clips: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The row and frames of the stretch that each group of clips covers, sorted by `keys`."""
+    groups = clips.assign(stop=clips["row"] + clips["frames"]).groupby(keys, as_index=False)
+    spans = groups.agg(row=("row", "min"), frames=("stop", "max"))
+    return spans.assign(frames=spans["frames"] - spans["row"])
+
+
 def cut(annotations: pd.DataFrame, clips: pd.DataFrame, image: Image) -> pd.DataFrame:
     """One box for each annotation in each clip, in recording time and within the image's band.
 
     Each keeps `annotation`, the position of its annotation, and `annotation_s`, that one's full length.
     """
-    keys = [key for key in ("dataset", "recording") if key in clips]
-    recording = pd.concat([clips[keys], annotations[keys]]).groupby(keys, sort=False).ngroup().to_numpy()
+    recording = recording_numbers(clips, annotations)
     start_s = clips["start_s"].to_numpy()
     end_s = start_s + clips["frames"].to_numpy() * FRAME_S
     views = image.fill_band(np.column_stack([start_s, end_s, np.full((len(clips), 2), np.nan)]))

@@ -4,31 +4,28 @@ import hashlib
 import math
 import os
 import shutil
-import threading
-from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from collections.abc import Iterable, Mapping
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from callbox.annotations import FORMATS, write_annotations, write_detect_log
 from callbox.audio import name_recordings, open_recording
+from callbox.cluster import Worker, spread
 from callbox.detector import Detector
 from callbox.errors import CallboxError
-from callbox.files import as_text
+from callbox.files import PathLike, as_text
 from callbox.fusion import fuse
 from callbox.geometry import EDGES
 from callbox.image import frame_count
 from callbox.journal import Journal, open_journal
-from callbox.parallel import cores
 from callbox.spectrogram import spectrogram_blocks
 
-PathLike = str | os.PathLike[str]
 LABEL = "call"
 MIN_CONF = 0.001
 
@@ -73,68 +70,53 @@ def detect(
     recipe = repr(
         (version("callbox"), hashlib.sha1(Path(model).read_bytes()).hexdigest(), conf, phrase_gap_s, channel)
     )
+    work = partial(_one, detector, conf, phrase_gap_s, channel)
 
     with nullcontext() if out is None else open_journal(Path(out)) as journal:
-        outcomes = _Run(detector, conf, phrase_gap_s, channel, recipe, journal).over(paths)
-        result = _tabulate({name: outcomes[name] for name in paths})
+        outcomes: dict[str, Outcome] = {}
+        left = []
+        for name, path in paths.items():
+            size, inputs = _identity(path, recipe)
+            if journal and (earlier := journal.finished(name, inputs)):
+                outcomes[name] = *earlier, ""
+            else:
+                left.append((name, size, inputs))
+        jobs, sizes = [paths[name].absolute() for name, _, _ in left], [size for _, size, _ in left]
+        with closing(spread(work, jobs, sizes, "detect", detector.wants_gpu)) as finished:
+            for k, (duration_s, found, problem) in finished:
+                name, _, inputs = left[k]
+                outcomes[name] = duration_s, found, problem
+                if journal and not problem:
+                    journal.finish(name, inputs, duration_s, found)
+        result = _tabulate({name: outcomes.pop(name) for name in paths})
         if journal:
             _write(result, format, journal)
     return result
 
 
-@dataclass
-class _Run:
-    detector: Detector
-    conf: float
-    phrase_gap_s: float
-    channel: int | None
-    recipe: str
-    journal: Journal | None
-
-    def over(self, paths: Mapping[str, Path]) -> dict[str, Outcome]:
-        """The largest files go first and get their share of the cores, so that all cores end together."""
-        sizes = {name: path.stat().st_size if path.is_file() else 0 for name, path in paths.items()}
-        total = max(sum(sizes.values()), 1)
-        names = sorted(paths, key=lambda name: -sizes[name])
-        self.stopped = threading.Event()
-        self.progress = tqdm(desc="detect", total=total, unit="B", unit_scale=True, disable=None)
-
-        def attempt(name: str) -> Outcome:
-            try:
-                return *self.one(name, paths[name], math.ceil(cores() * sizes[name] / total)), ""
-            except CallboxError as error:
-                return math.nan, np.empty((0, 5)), as_text(str(error))
-            except OSError as error:
-                return math.nan, np.empty((0, 5)), as_text(f"{paths[name]}: {error.strerror}")
-
-        with self.progress, ThreadPoolExecutor(cores()) as pool:
-            try:
-                return dict(zip(names, pool.map(attempt, names), strict=True))
-            finally:
-                self.stopped.set()
-
-    def one(self, name: str, path: Path, threads: int) -> tuple[float, np.ndarray]:
-        # The change time too: tools that edit or copy a file can keep its size and modification time.
+def _identity(path: Path, recipe: str) -> tuple[int, str]:
+    """A file's size, and all that its detections depend on."""
+    try:
         stat = path.stat()
-        inputs = repr((self.recipe, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
-        if self.journal and (earlier := self.journal.finished(name, inputs)):
-            self.progress.update(stat.st_size)
-            return earlier
-        recording = open_recording(path, self.channel)
-        frames = int(frame_count(recording.duration_s))
+    except OSError:
+        return 0, ""  # reading it will tell what is wrong
+    # The change time too: tools that edit or copy a file can keep its size and modification time.
+    return stat.st_size, repr((recipe, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
 
-        def blocks() -> Iterator[np.ndarray]:
-            for block in spectrogram_blocks(recording, self.detector.card.spectrogram, threads):
-                if self.stopped.is_set():
-                    raise InterruptedError
-                self.progress.update(stat.st_size * len(block) // frames)
-                yield block
 
-        owned = self.detector.owned(blocks(), recording.duration_s, self.conf, threads)
-        found = fuse(owned, self.conf, self.phrase_gap_s)[0]
-        if self.journal:
-            self.journal.finish(name, inputs, recording.duration_s, found)
-        return recording.duration_s, found
+def _one(
+    detector: Detector, conf: float, phrase_gap_s: float, channel: int | None, path: Path, worker: Worker
+) -> Outcome:
+    try:
+        recording = open_recording(path, channel)
+        blocks = spectrogram_blocks(recording, detector.card.spectrogram, worker.threads)
+        counted = worker.counting(blocks, int(frame_count(recording.duration_s)))
+        owned = detector.owned(counted, recording.duration_s, conf, worker.threads)
+        return recording.duration_s, fuse(owned, conf, phrase_gap_s)[0], ""
+    except CallboxError as error:
+        return math.nan, np.empty((0, 5)), as_text(str(error))
+    except OSError as error:
+        return math.nan, np.empty((0, 5)), as_text(f"{path}: {error.strerror}")
 
 
 def _tabulate(outcomes: Mapping[str, Outcome]) -> Detections:

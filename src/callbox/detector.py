@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from callbox.card import Card
+from callbox.cluster import cluster_gpus
+from callbox.errors import CallboxError
 from callbox.fusion import Window, windows
 from callbox.geometry import survivors
 from callbox.image import FRAME_S, Image, frame_count, padded
 from callbox.parallel import ordered_map
-from callbox.runtime import Network, open_model
+from callbox.runtime import Network, has_gpu, is_checkpoint, open_model
 
 NMS_IOU = 0.5
 MIN_PIXELS = 0.25
@@ -33,10 +37,25 @@ def decode(anchors: np.ndarray, frames: int, image: Image, conf: float) -> np.nd
 class Detector:
     network: Network
     card: Card
+    path: Path | None = None
 
     @classmethod
     def open(cls, path: Path) -> "Detector":
-        return cls(*open_model(path))
+        return cls(*open_model(path), path.absolute())
+
+    @classmethod
+    def for_hardware(cls, folder: Path) -> "Detector":
+        """Of a model's two files, the checkpoint where the work will have a GPU."""
+        gpus = cluster_gpus()
+        return cls.open(folder / ("model.pt" if (has_gpu() if gpus is None else gpus) else "model.onnx"))
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.path is not None and is_checkpoint(self.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine opens the file itself, once."""
+        return _reopened, (self.path, self.card)
 
     def in_window(self, frames: np.ndarray, length: int, start_s: float, conf: float) -> np.ndarray:
         """Every box in `frames`, padded to `length`, with times that begin at `start_s`."""
@@ -60,6 +79,14 @@ class Detector:
         found = np.concatenate(list(ordered_map(look, views, threads if frames > length else 1)))
         found[:, 1] = np.minimum(found[:, 1], duration_s)  # the last frame reaches past the last sample
         return found[found[:, 1] - found[:, 0] > MIN_LENGTH_S]
+
+
+@lru_cache(maxsize=1)
+def _reopened(path: Path, card: Card) -> Detector:
+    detector = Detector.open(path)
+    if detector.card != card:
+        raise CallboxError(f"{path} is not the same model on all machines of the cluster")
+    return detector
 
 
 def _views(blocks: Iterator[np.ndarray], frames: int, length: int) -> Iterator[tuple[Window, np.ndarray]]:

@@ -18,3 +18,7 @@ def raise_problems(heading: str, problems: Sequence[str], total: int | None = No
     if total > len(lines):
         lines.append(f"... and {total - len(lines):,} more")
     raise CallboxError("\n  ".join([f"{heading}:", *lines]))
+
+
+def newer_format(path: object, found: object, known: int) -> CallboxError:
+    return CallboxError(f"{path} has format {found}, and this callbox reads {known}: upgrade callbox")

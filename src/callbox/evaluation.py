@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from callbox.clips import cut, make_clips
 from callbox.detector import Detector
 from callbox.frames import Frames
 from callbox.fusion import fuse
-from callbox.geometry import EDGES
+from callbox.geometry import EDGES, stacked
 from callbox.matching import IOUS, Curve, Overlaps
 from callbox.parallel import cores, ordered_map, threads_each
+from callbox.proposals import propose
 
 THRESHOLDS = np.arange(99, 0, -1) / 100
 
@@ -33,9 +35,8 @@ class Evaluation:
         def look(span: int) -> np.ndarray:
             return detector.owned([frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans)))
 
-        owned = list(ordered_map(look, range(len(spans)), cores()))
-        owned_span = np.repeat(np.arange(len(spans)), [len(boxes) for boxes in owned])
-        return cls(np.concatenate(owned), owned_span, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
+        owned = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
+        return cls(*owned, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
 
     def at(self, threshold: float) -> tuple[np.ndarray, np.ndarray, Overlaps]:
         """What `detect` writes at a threshold, the span of each box, and their overlaps with the truth."""
@@ -52,3 +53,14 @@ class Evaluation:
             name: Curve(THRESHOLDS, counts[:, 0], counts[:, k], len(self.true))
             for k, name in enumerate(IOUS, 1)
         }
+
+
+def on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path) -> Curve:
+    """At IoU 0.5 on each 3 s clip by itself, without fusion."""
+    clips = make_clips(spans)
+    found = propose(detector, clips, Frames(clips, spectrograms), None, THRESHOLDS[-1])
+    true = cut(calls, clips, detector.card.spectrogram)
+    overlaps = Overlaps(
+        found[EDGES].to_numpy(), found["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
+    )
+    return overlaps.curve(np.floor(found["confidence"].to_numpy() * 100) / 100, 0.5)

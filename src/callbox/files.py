@@ -1,13 +1,18 @@
-"""Writing a file whole or not at all, and only where there is room."""
+"""Finding files, and writing one whole or not at all."""
 
+import hashlib
+import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from callbox.errors import CallboxError
+
+PathLike = str | os.PathLike[str]
 
 
 @contextmanager
@@ -18,8 +23,42 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_bytes(content: bytes | memoryview, path: Path) -> None:
+    """Libraries that write files themselves tell of a full disk in their own ways, or not at all."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """In and below a folder. Links are followed, each folder is entered once, and nothing hidden is."""
+
+    def refuse(error: OSError) -> None:
+        raise CallboxError(f"{error.filename}: {error.strerror}")
+
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        if (real := here.resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (here / name for name in files if not name.startswith("."))
+
+
+@cache
+def source_digest() -> str:
+    """Of callbox's own code, whose version number does not change with every commit."""
+    paths = sorted(path for ending in ("py", "yaml") for path in Path(__file__).parent.rglob(f"*.{ending}"))
+    return hashlib.sha1(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def as_text(name: str) -> str:

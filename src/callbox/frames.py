@@ -1,7 +1,9 @@
 """Reading stored spectrograms."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,12 +12,19 @@ FRAMES = "frames.npy"
 INDEX = "index.parquet"
 
 
+class Source(Protocol):
+    """The frames of a table's rows."""
+
+    def part(self, first: int, stop: int) -> Iterable[np.ndarray]:
+        """Those of some rows of one recording. They pickle, and are only read when iterated."""
+
+
 class Frames:
     """The frames of each row of a table with dataset, row and frames: of clips, or of whole recordings."""
 
     def __init__(self, table: pd.DataFrame, folder: Path):
         self.dataset, names = pd.factorize(table["dataset"])
-        self.paths = [folder / name / FRAMES for name in names]
+        self.paths = [folder.absolute() / name / FRAMES for name in names]
         self.row, self.count = table["row"].to_numpy(), table["frames"].to_numpy()
         self.maps: dict[int, np.ndarray] = {}
 
@@ -31,6 +40,16 @@ class Frames:
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self[position] for position in range(len(self)))
 
+    def part(self, first: int, stop: int) -> "Frames":
+        part, rows = copy.copy(self), slice(first, stop)
+        part.dataset, part.row, part.count, part.maps = (
+            self.dataset[rows],
+            self.row[rows],
+            self.count[rows],
+            self.maps,
+        )
+        return part
+
     def __getstate__(self) -> dict[str, object]:
-        """A loader's worker maps the files itself. Pickling a map would copy all of it."""
+        """Another process maps the files itself. Pickling a map would copy all of it."""
         return {**vars(self), "maps": {}}

@@ -10,7 +10,17 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from callbox.geometry import area, at_least, intersection, iou, leaders, overlap, simultaneous_within
+from callbox.geometry import (
+    area,
+    at_least,
+    intersection,
+    iou,
+    leaders,
+    nesting,
+    only_band,
+    simultaneous_within,
+    weighted_means,
+)
 from callbox.image import CLIP_FRAMES, FRAME_S, STEP_FRAMES
 
 AVERAGE_IOU = 0.4
@@ -66,16 +76,17 @@ def fuse(
         calls, recording = _join(calls, recording, -phrase_gap_s, PHRASE_FREQUENCY_IOU)
     order = np.lexsort((calls[:, 2], calls[:, 0], recording))
     # Rounded here, so that a score of these is a score of what is written.
-    calls = np.hstack([calls[:, :2].round(6), calls[:, 2:4].round(1), calls[:, 4:].round(4)])
-    return calls[order], recording[order]
+    return rounded(calls[order]), recording[order]
+
+
+def rounded(calls: np.ndarray) -> np.ndarray:
+    return np.hstack([calls[:, :2].round(6), calls[:, 2:4].round(1), calls[:, 4:].round(4)])
 
 
 def _average(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Edges are weighted by confidence, and the highest confidence is kept."""
     kept, cluster = np.unique(leaders(calls[:, :4], calls[:, 4], AVERAGE_IOU, recording), return_inverse=True)
-    weight = calls[:, 4] / np.bincount(cluster, calls[:, 4])[cluster]
-    edges = [np.bincount(cluster, weight * calls[:, k]) for k in range(4)]
-    return np.column_stack([*edges, calls[kept, 4]]), recording[kept]
+    return np.column_stack([weighted_means(calls, calls[:, 4], cluster), calls[kept, 4]]), recording[kept]
 
 
 def _drop_nested(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +94,7 @@ def _drop_nested(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, 
     i, j = simultaneous_within(boxes, recording)
     size = area(boxes)
     smaller = np.where(size[i] < size[j], i, j)
-    inside = at_least(overlap(boxes[i], boxes[j]) / size[smaller], NESTED_SHARE)
+    inside = at_least(nesting(boxes[i], boxes[j]), NESTED_SHARE)
     kept = np.bincount(smaller[inside & (size[i] != size[j])], minlength=len(calls)) == 0
     return calls[kept], recording[kept]
 
@@ -95,7 +106,7 @@ def _join(
     reach = calls[:, :4] + [0, max(-overlap_s, 0) + FRAME_S, 0, 0]
     i, j = simultaneous_within(reach, recording)
     common = intersection(calls[i, :4], calls[j, :4])
-    bands = calls[:, :4] * [0, 0, 1, 1] + [0, 1, 0, 0]
+    bands = only_band(calls)
     linked = at_least(common[:, 1] - common[:, 0], overlap_s) & at_least(
         iou(bands[i], bands[j]), frequency_iou
     )

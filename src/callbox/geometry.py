@@ -1,6 +1,6 @@
 """Boxes as arrays of shape (n, 4): start, end, low, high. The units are the caller's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ TOLERANCE = 1e-9
 BLOCK = 8192
 
 Pairs = tuple[np.ndarray, np.ndarray]
+Measure = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def hz_to_mel(hz: np.ndarray | float) -> np.ndarray:
@@ -55,13 +56,33 @@ def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return common / np.maximum(area(a) + area(b) - common, np.finfo(float).tiny)
 
 
-def of_pairs(
-    measure: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    a: np.ndarray,
-    i: np.ndarray,
-    b: np.ndarray,
-    j: np.ndarray,
-) -> np.ndarray:
+def nesting(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The share of the smaller box that lies inside the other, row by row."""
+    return overlap(a, b) / np.maximum(np.minimum(area(a), area(b)), np.finfo(float).tiny)
+
+
+def only_time(boxes: np.ndarray) -> np.ndarray:
+    """All in one band, so that a measure of area is one of time."""
+    return boxes[:, :4] * [1, 1, 0, 0] + [0, 0, 0, 1]
+
+
+def only_band(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, :4] * [0, 0, 1, 1] + [0, 1, 0, 0]
+
+
+def weighted_means(boxes: np.ndarray, weight: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """One box for each group. Groups are numbered from 0."""
+    share = weight / np.bincount(group, weight)[group]
+    return np.column_stack([np.bincount(group, share * boxes[:, edge]) for edge in range(4)]).astype(float)
+
+
+def stacked(parts: Sequence[np.ndarray], columns: int) -> Pairs:
+    """The rows of all parts, and for each row the position of its part."""
+    rows = np.concatenate([np.empty((0, columns)), *parts])
+    return rows, np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+
+
+def of_pairs(measure: Measure, a: np.ndarray, i: np.ndarray, b: np.ndarray, j: np.ndarray) -> np.ndarray:
     """`measure(a[i], b[j])`, in blocks that stay in the processor's cache: millions of pairs are usual."""
     values = np.empty(len(i))
     for first in range(0, len(i), BLOCK):
@@ -110,10 +131,18 @@ def simultaneous(
     return a_order[np.concatenate([a_first, a_second])], b_order[np.concatenate([b_second, b_first])]
 
 
+def crowding(boxes: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """For each box, how many of its group sound at its start, itself included. No pairs are formed."""
+    if not len(boxes):
+        return np.empty(0, int)
+    start, end = _timeline(boxes, group)
+    return np.sort(start).searchsorted(start, "right") - np.sort(end).searchsorted(start, "right")
+
+
 def simultaneous_within(
-    boxes: np.ndarray, group: np.ndarray | None = None, min_iou: float | None = None
+    boxes: np.ndarray, group: np.ndarray | None = None, limit: float | None = None, measure: Measure = iou
 ) -> Pairs:
-    """`simultaneous` for one set of boxes: each pair of different rows once, from `min_iou` if given."""
+    """`simultaneous` for one set of boxes: each pair of different rows once, from a `limit` if given."""
     if len(boxes) < 2:
         return np.empty(0, int), np.empty(0, int)
     start, end = _timeline(boxes, group)
@@ -123,21 +152,25 @@ def simultaneous_within(
     for row in range(0, len(boxes), BLOCK):  # most pairs are dropped, so they are never all held
         first, second = ranges(np.arange(row, min(row + BLOCK, len(boxes))) + 1, stop[row : row + BLOCK])
         i, j = order[row + first], order[second]
-        if min_iou is not None:
-            near = at_least(of_pairs(iou, boxes, i, boxes, j), min_iou)
+        if limit is not None:
+            near = at_least(of_pairs(measure, boxes, i, boxes, j), limit)
             i, j = i[near], j[near]
         pairs.append((i, j))
     return np.concatenate([i for i, _ in pairs]), np.concatenate([j for _, j in pairs])
 
 
 def leaders(
-    boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray | None = None
+    boxes: np.ndarray,
+    confidence: np.ndarray,
+    limit: float,
+    group: np.ndarray | None = None,
+    measure: Measure = iou,
 ) -> np.ndarray:
     """Greedy non-maximum suppression: for each box, the kept box that it merges into, or itself.
 
     The most confident box comes first, and of equals the earlier row. There is no cap and no time limit.
     """
-    i, j = simultaneous_within(boxes, group, min_iou)
+    i, j = simultaneous_within(boxes, group, limit, measure)
     i, j = np.minimum(i, j), np.maximum(i, j)
     swap = confidence[j] > confidence[i]
     strong, weak = np.where(swap, j, i), np.where(swap, i, j)
@@ -161,7 +194,11 @@ def leaders(
 
 
 def survivors(
-    boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray | None = None
+    boxes: np.ndarray,
+    confidence: np.ndarray,
+    limit: float,
+    group: np.ndarray | None = None,
+    measure: Measure = iou,
 ) -> np.ndarray:
     """The rows that non-maximum suppression keeps, in order."""
-    return np.flatnonzero(leaders(boxes, confidence, min_iou, group) == np.arange(len(boxes)))
+    return np.flatnonzero(leaders(boxes, confidence, limit, group, measure) == np.arange(len(boxes)))

@@ -70,3 +70,16 @@ def padded(frames: np.ndarray, length: int) -> np.ndarray:
     out = np.zeros((length, frames.shape[1]), np.uint8)
     out[: len(frames)] = frames
     return out
+
+
+def resampled(levels: np.ndarray, scale: np.ndarray, shift: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Each pixel moved to `pixel * scale + shift`, in frames and bands. What comes into view is silent.
+
+    Whole pixels are picked, not blended: blending would smooth the noise, which no recording does.
+    """
+    out = np.zeros((levels.shape[0] + 1, levels.shape[1] + 1), np.uint8)
+    out[:-1, :-1] = levels
+    for axis in (0, 1):
+        source = np.floor((np.arange(shape[axis]) + 0.5 - shift[axis]) / scale[axis])
+        out = out.take(source.clip(-1, levels.shape[axis]).astype(int), axis)
+    return out

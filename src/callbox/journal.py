@@ -2,14 +2,13 @@
 
 import hashlib
 import sqlite3
-import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from callbox.errors import CallboxError, raise_problems
+from callbox.errors import CallboxError, newer_format, raise_problems
 
 FILE = ".callbox-journal"
 FORMAT = 1
@@ -27,17 +26,16 @@ COMMIT;
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, folder: Path):
-        self.database, self.folder, self.turn = database, folder, threading.Lock()
+        self.database, self.folder = database, folder
 
     def finished(self, recording: str, inputs: str) -> tuple[float, np.ndarray] | None:
         """The duration and detections from an earlier run, if all of its `inputs` were the same."""
-        with self.turn:
-            query = "SELECT duration_s, boxes FROM finished WHERE recording = ? AND inputs = ?"
-            row = self.database.execute(query, (recording, inputs)).fetchone()
+        query = "SELECT duration_s, boxes FROM finished WHERE recording = ? AND inputs = ?"
+        row = self.database.execute(query, (recording, inputs)).fetchone()
         return row and (row[0], np.frombuffer(row[1], "<f8").reshape(-1, 5))
 
     def finish(self, recording: str, inputs: str, duration_s: float, boxes: np.ndarray) -> None:
-        with self.turn, self.database:
+        with self.database:
             values = (recording, inputs, duration_s, boxes.astype("<f8").tobytes())
             self.database.execute("REPLACE INTO finished VALUES (?, ?, ?, ?)", values)
 
@@ -80,12 +78,10 @@ def open_journal(folder: Path) -> Iterator[Journal]:
     """It also locks the folder against a second run, until this process ends in whatever way."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with closing(sqlite3.connect(folder / FILE, timeout=0.2, check_same_thread=False)) as database:
+        with closing(sqlite3.connect(folder / FILE, timeout=0.2)) as database:
             database.executescript(SETUP)
             if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
-                raise CallboxError(
-                    f"{folder / FILE} has format {version}: upgrade callbox, or choose another folder"
-                )
+                raise newer_format(folder / FILE, version, FORMAT)
             database.execute(f"PRAGMA user_version = {FORMAT}")
             yield Journal(database, folder)
     except sqlite3.Error as error:

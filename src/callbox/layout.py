@@ -12,6 +12,7 @@ CLIPS = Path("data/clips")
 PROPOSALS = Path("data/proposals")
 LABELS = Path("data/labels")
 SCORES = Path("data/scores")
+RESUME = Path(".dvc/tmp/callbox")  # which DVC neither tracks nor deletes, and Git ignores
 MODELS = Path("models")
 INIT = MODELS / "init"
 METRICS = Path("metrics")

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from callbox.errors import CallboxError, raise_problems
+from callbox.errors import CallboxError, newer_format, raise_problems
 from callbox.image import Image
 from callbox.layout import PARAMS
 from callbox.rule import Rule
@@ -114,7 +114,7 @@ def read_yaml(path: Path) -> Any:
 def parse_params(values: Any) -> Params:
     """Check each key for itself."""
     if isinstance(values, dict) and isinstance(version := values.get("format"), int) and version > FORMAT:
-        raise CallboxError(f"{PARAMS} has format {version}, and this callbox reads {FORMAT}: upgrade callbox")
+        raise newer_format(PARAMS, version, FORMAT)
     try:
         return Params.model_validate(values)
     except ValidationError as error:

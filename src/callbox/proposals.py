@@ -1,37 +1,54 @@
-"""A teacher's boxes in the clips that hold human boxes."""
+"""A teacher's boxes in single clips."""
 
 from collections.abc import Iterable
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
+from callbox.clips import recording_numbers
+from callbox.cluster import Worker, spread
 from callbox.detector import Detector
-from callbox.geometry import EDGES, overlap
+from callbox.frames import Source
+from callbox.geometry import EDGES, overlap, stacked
 from callbox.image import CLIP_FRAMES
-from callbox.parallel import cores, ordered_map
-from callbox.rule import LOWEST_CONFIDENCE
+from callbox.parallel import ordered_map
+
+# One recording's clips: their starts, the human boxes of each (or None), and their frames.
+Job = tuple[np.ndarray, list[np.ndarray | None], Iterable[np.ndarray]]
 
 
 def propose(
-    teacher: Detector,
-    clips: pd.DataFrame,
-    frames: Iterable[np.ndarray],
-    human: pd.DataFrame,
-    conf: float = LOWEST_CONFIDENCE,
+    teacher: Detector, clips: pd.DataFrame, frames: Source, human: pd.DataFrame | None, conf: float
 ) -> pd.DataFrame:
-    """The teacher boxes that touch a human box. `frames` follow `clips`, and `human` is sorted by clip."""
-    human_boxes, human_clip = human[EDGES].to_numpy(float), human["clip"].to_numpy()
+    """The teacher boxes that touch a human box, or all without `human`, which is sorted by clip."""
+    number, start_s = clips["clip"].to_numpy(), clips["start_s"].to_numpy()
+    drawn: list[np.ndarray | None] = [None] * len(clips)
+    if human is not None:
+        edges, clip = human[EDGES].to_numpy(float), human["clip"].to_numpy()
+        drawn = [
+            edges[a:b] for a, b in zip(clip.searchsorted(number), clip.searchsorted(number + 1), strict=True)
+        ]
+    bounds = np.flatnonzero(np.diff(recording_numbers(clips), prepend=-1, append=-1))
+    jobs: list[Job] = [(start_s[a:b], drawn[a:b], frames.part(a, b)) for a, b in pairwise(bounds.tolist())]
+    done = dict(
+        spread(partial(_one, teacher, conf), jobs, np.diff(bounds).tolist(), "propose", teacher.wants_gpu)
+    )
+    found, position = stacked([boxes for k in range(len(jobs)) for boxes in done.pop(k)], 5)
+    proposals = pd.DataFrame(found, columns=[*EDGES, "confidence"])
+    proposals.insert(0, "clip", number[position])
+    return proposals
 
-    def look(job: tuple[int, float, np.ndarray]) -> np.ndarray:
-        clip, start_s, levels = job
+
+def _one(teacher: Detector, conf: float, job: Job, worker: Worker) -> list[np.ndarray]:
+    def look(clip: tuple[float, np.ndarray | None, np.ndarray]) -> np.ndarray:
+        start_s, drawn, levels = clip
+        worker.advance(1 / len(job[0]))
         found = teacher.in_window(levels, CLIP_FRAMES, start_s, conf)
-        drawn = human_boxes[human_clip.searchsorted(clip) : human_clip.searchsorted(clip, "right")]
+        if drawn is None:
+            return found
         common = overlap(found.repeat(len(drawn), 0), np.tile(drawn, (len(found), 1)))
         return found[(common > 0).reshape(len(found), len(drawn)).any(axis=1)]
 
-    jobs = zip(clips["clip"], clips["start_s"], frames, strict=True)
-    found = list(tqdm(ordered_map(look, jobs, cores()), "propose", len(clips), unit="clip", disable=None))
-    proposals = pd.DataFrame(np.concatenate([np.empty((0, 5)), *found]), columns=[*EDGES, "confidence"])
-    proposals.insert(0, "clip", clips["clip"].to_numpy().repeat([len(boxes) for boxes in found]))
-    return proposals
+    return list(ordered_map(look, zip(*job, strict=True), worker.threads))

@@ -1,34 +1,42 @@
 """`callbox refine`: a user's bout table as one box per call, in recording time."""
 
 import math
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from callbox.annotations import locate, read_annotations, write_annotations
-from callbox.audio import Recording, find_recordings, open_recordings
+from callbox.annotations.model import DOUBTFUL, REVIEW
+from callbox.audio import find_recordings, open_recordings
 from callbox.clips import cut, make_clips
+from callbox.crowds import refuse_crowds
+from callbox.decoded import Decoded
 from callbox.detector import Detector
-from callbox.files import protect_inputs
-from callbox.fusion import fuse, windows
-from callbox.geometry import EDGES, in_mel, survivors
-from callbox.image import Image, frame_count
-from callbox.parallel import cores
+from callbox.files import PathLike, protect_inputs
+from callbox.frames import Source
+from callbox.fusion import fuse, rounded, windows
+from callbox.geometry import EDGES, area, in_mel, intersection, survivors
+from callbox.image import frame_count
 from callbox.proposals import propose
 from callbox.rule import Rule, apply_rule
-from callbox.spectrogram import block_edges, spectrogram_blocks
+from callbox.views import find_calls
 
-PathLike = str | os.PathLike[str]
+Sources = Callable[[pd.DataFrame], Source]
+# Boxes with their confidence, annotation and whether they are doubtful; and each annotation's outcome.
+Found = tuple[pd.DataFrame, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Refined:
     boxes: pd.DataFrame
-    """recording, the four edges and confidence, with the source annotation's label and annotation_id."""
+    """recording, the four edges and confidence, with the source annotation's label and annotation_id.
+
+    Consensus adds `review`, which is "doubtful" for the boxes that it would not train on.
+    """
     unreplaced: pd.DataFrame
     """The annotations that got no box, as drawn, with their annotation_id and a reason."""
     notes: list[str]
@@ -50,11 +58,11 @@ def refine(
     With `out`, the calls are written there in the annotations' own format, and the unreplaced annotations
     to `unreplaced_path(out)`.
     """
-    source, rule = Path(annotations), rule or Rule()
-    read = read_annotations(source, columns=columns, where=where)
+    rule = rule or Rule()
+    read = read_annotations(Path(annotations), columns=columns, where=where)
     if out is not None:
         for target in (Path(out), unreplaced_path(Path(out))):
-            protect_inputs(target, source, Path(model))
+            protect_inputs(target, Path(annotations), Path(model))
     teacher = Detector.open(Path(model))
     paths = find_recordings(Path(audio))
     read = locate(read, dict.fromkeys(paths, math.inf))
@@ -64,13 +72,20 @@ def refine(
     durations_s = {name: recording.duration_s for name, recording in recordings.items()}
     read = locate(read, dict.fromkeys(read.mentioned, math.inf) | durations_s)
 
+    refuse_crowds(read.boxes)
+
     drawn = read.boxes.rename(columns={"id": "annotation_id"}).drop(columns="confidence", errors="ignore")
-    calls, annotation, reason = _refine(drawn, recordings, teacher, rule)
-    boxes = drawn.take(annotation)[["recording", "label", "annotation_id"]].reset_index(drop=True)
-    boxes[[*EDGES, "confidence"]] = calls
-    boxes = boxes[["recording", *EDGES, "label", "confidence", "annotation_id"]]
-    boxes = boxes.sort_values(["recording", "start_s"], kind="stable", ignore_index=True)
-    unreplaced = drawn.assign(reason=reason).drop(index=pd.Index(annotation).unique()).reset_index(drop=True)
+    frames = frame_count(np.array(list(durations_s.values())))
+    spans = pd.DataFrame(
+        {"recording": pd.array(list(recordings), dtype="str"), "start_s": 0.0, "row": 0, "frames": frames}
+    )
+    source = partial(Decoded, recordings=recordings, image=teacher.card.spectrogram)
+    method = _by_consensus if rule.method == "consensus" else _by_published_rule
+    found, reason = method(drawn, spans, source, teacher, rule)
+    called = found.loc[~found["doubtful"], "annotation"].unique()
+    reason[reason == "replaced"] = "merged"
+    unreplaced = drawn.assign(reason=reason).drop(index=called).reset_index(drop=True)
+    boxes = _table(found, drawn, rule)
     if out is not None:
         write_annotations(boxes, read.format, Path(out), recordings=read.mentioned, durations_s=durations_s)
         write_annotations(unreplaced, "csv", unreplaced_path(Path(out)))
@@ -83,20 +98,44 @@ def unreplaced_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.unreplaced.csv")
 
 
-def _refine(
-    drawn: pd.DataFrame, recordings: Mapping[str, Recording], teacher: Detector, rule: Rule
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The calls, the annotation of each, and for each annotation why it would have none."""
-    image = teacher.card.spectrogram
-    frames = frame_count(np.array([recording.duration_s for recording in recordings.values()]))
-    spans = pd.DataFrame(
-        {"recording": pd.array(list(recordings), dtype="str"), "start_s": 0.0, "row": 0, "frames": frames}
-    )
-    clips = make_clips(spans)
+def _table(found: pd.DataFrame, drawn: pd.DataFrame, rule: Rule) -> pd.DataFrame:
+    """In each recording the doubtful boxes, the least confident first, and then the calls by time."""
+    boxes = found.join(drawn[["recording", "label", "annotation_id"]], on="annotation")
+    boxes = boxes.assign(turn=boxes["confidence"].where(boxes["doubtful"], np.inf))
+    boxes = boxes.sort_values(["recording", "turn", "start_s"], ignore_index=True)
+    table = boxes[["recording", *EDGES, "label", "confidence", "annotation_id"]]
+    if rule.method == "consensus":
+        table[REVIEW] = pd.array(np.where(boxes["doubtful"], DOUBTFUL, ""), dtype="str")
+    return table
+
+
+def _by_consensus(
+    drawn: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
+) -> Found:
+    image, given = teacher.card.spectrogram, drawn[EDGES].to_numpy(float)
+    limits = intersection(image.fill_band(given), np.array([[0, np.inf, image.low_hz, image.high_hz]]))
+    shown = np.flatnonzero(area(limits) > 0)
+    owner = pd.Index(spans["recording"]).get_indexer(pd.Index(drawn["recording"]))
+    annotations = pd.DataFrame(limits[shown], columns=EDGES).assign(owner=owner[shown])
+    reason = np.full(len(drawn), "outside_band", object)
+    found, reason[shown] = find_calls(teacher, spans, annotations, source, rule)
+
+    annotation, boxes = shown[found["annotation"]], found[[*EDGES, "confidence"]].to_numpy()
+    whole = (boxes[:, :4] == limits[annotation]).all(axis=1) & np.isin(boxes[:, 4], [0, 1])
+    boxes = _within(rounded(boxes), limits[annotation])
+    boxes[whole, :4] = given[annotation[whole]]  # trusted or in doubt: exactly as it was drawn
+    found[[*EDGES, "confidence"]] = boxes
+    return found.assign(annotation=annotation), reason
+
+
+def _by_published_rule(
+    drawn: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
+) -> Found:
+    image, clips = teacher.card.spectrogram, make_clips(spans)
     human = cut(drawn, clips, image)
-    views = [window for count in frames for window in windows(count)]
+    views = [window for count in spans["frames"] for window in windows(count)]
     clips = clips[clips["clip"].isin(human["clip"])]
-    proposals = propose(teacher, clips, _clip_frames(clips, recordings, image), human, rule.conf)
+    proposals = propose(teacher, clips, source(clips), human, rule.conf)
 
     # Discarding a clip keeps it from training. Here it would only cost the other annotations their calls.
     outcomes = apply_rule(human, proposals, rule).outcomes
@@ -114,31 +153,15 @@ def _refine(
     recording = pd.factorize(drawn["recording"])[0][annotation]
     kept = survivors(in_mel(calls[:, :4]), calls[:, 4], rule.merge_iou, recording)
     calls, annotation = calls[kept], annotation[kept]
-    # Fusion's rounding must not take a call out of its annotation.
-    limits = image.fill_band(drawn[EDGES].to_numpy(float))[annotation]
-    calls[:, :4] = calls[:, :4].clip(limits[:, [0, 0, 2, 2]], limits[:, [1, 1, 3, 3]])
+    calls = _within(calls, image.fill_band(drawn[EDGES].to_numpy(float))[annotation])
 
     reason = np.full(len(drawn), "outside_band", object)
     for outcome in ("no_teacher_box", "sticks_out", "replaced"):  # the best of its clips has the last word
         reason[outcomes.loc[outcomes["outcome"] == outcome, "annotation"]] = outcome
-    reason[reason == "replaced"] = "merged"
-    return calls, annotation, reason
+    table = pd.DataFrame(calls, columns=[*EDGES, "confidence"])
+    return table.assign(annotation=annotation, doubtful=False), reason
 
 
-def _clip_frames(
-    clips: pd.DataFrame, recordings: Mapping[str, Recording], image: Image
-) -> Iterator[np.ndarray]:
-    """Only the minutes that hold a clip are decoded: their noise floor needs them whole."""
-    for name, own in clips.groupby("recording", sort=False):
-        recording = recordings[str(name)]
-        edges = block_edges(int(frame_count(recording.duration_s)))
-        first, stop = own["row"].to_numpy(), (own["row"] + own["frames"]).to_numpy()
-        first_block, last_block = edges.searchsorted(first, "right") - 1, edges.searchsorted(stop) - 1
-        wanted = np.union1d(first_block, last_block).tolist()
-        blocks = zip(wanted, spectrogram_blocks(recording, image, cores(), wanted), strict=True)
-        held: dict[int, np.ndarray] = {}
-        for a, b, i, j in zip(first, stop, first_block, last_block, strict=True):
-            held = {block: levels for block, levels in held.items() if block >= i}
-            while j not in held:
-                held.update([next(blocks)])
-            yield np.concatenate([held[k][max(a - edges[k], 0) : b - edges[k]] for k in range(i, j + 1)])
+def _within(calls: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Rounding must not take a call out of its annotation."""
+    return np.column_stack([calls[:, :4].clip(limits[:, [0, 0, 2, 2]], limits[:, [1, 1, 3, 3]]), calls[:, 4]])

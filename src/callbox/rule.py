@@ -1,12 +1,13 @@
 """The published rule: teacher boxes replace each human box, or its clip is discarded."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from callbox.crowds import MAX_ANNOTATIONS, MAX_DETECTIONS
 from callbox.errors import CallboxError, raise_problems
 from callbox.geometry import (
     EDGES,
@@ -31,6 +32,7 @@ OUTCOMES = ["replaced", "no_teacher_box", "sticks_out"]
 class Rule(Settings):
     """The `rule` section. The defaults are the published ones."""
 
+    method: Literal["published", "consensus"] = "published"
     conf: Annotated[float, Field(ge=LOWEST_CONFIDENCE, le=1)] = 0.05
     half_inside: PositiveShare = 0.5
     call_cover: bool = False
@@ -40,6 +42,15 @@ class Rule(Settings):
 
     def is_call_sized(self, annotation_s: np.ndarray) -> np.ndarray:
         return annotation_s <= self.call_sized_s + TOLERANCE
+
+    def qualifies(
+        self, common: np.ndarray, teacher_area: np.ndarray, human_area: np.ndarray, annotation_s: np.ndarray
+    ) -> np.ndarray:
+        """Half of a teacher box lies inside the human box or, by choice, it covers a call-sized one."""
+        qualifies = at_least(common / teacher_area, self.half_inside)
+        if self.call_cover:
+            qualifies |= self.is_call_sized(annotation_s) & at_least(common / human_area, self.cover_share)
+        return qualifies
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,8 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     `proposals` has clip, start_s, end_s, low_hz, high_hz and confidence. Neither is changed.
     """
     rule = rule or Rule()
+    if rule.method != "published":
+        raise CallboxError("apply_rule is the published rule. Consensus needs the audio: use callbox.refine")
     human_hz, teacher_hz = (
         _edges(human, "human", "annotation_s"),
         _edges(proposals, "proposals", "confidence"),
@@ -66,6 +79,14 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     human_clip, clips = pd.factorize(human["clip"])
     teacher_clip = pd.Index(clips).get_indexer(pd.Index(proposals["clip"]))
     confidence = proposals["confidence"].to_numpy(float)
+
+    for name, clip, limit in [
+        ("human", human_clip, MAX_ANNOTATIONS),
+        ("proposals", teacher_clip, MAX_DETECTIONS),
+    ]:
+        if (counts := np.bincount(clip[clip >= 0], minlength=1)).max() > limit:
+            crowded = f"{counts.max():,} boxes in clip {clips[int(counts.argmax())]}"
+            raise CallboxError(f"{name} has {crowded}, and the limit is {limit:,}")
 
     # 1. Teacher boxes that are confident enough, each paired with the human boxes of its clip.
     confident = np.flatnonzero(at_least(confidence, rule.conf) & (teacher_clip >= 0))
@@ -77,10 +98,8 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     overlapped = np.bincount(h, minlength=len(human)) > 0
 
     # 2. One qualifies if half of it lies inside the human box or, by choice, it covers a call-sized one.
-    qualifies = at_least(common / area(teacher_mel)[t], rule.half_inside)
-    if rule.call_cover:
-        call_sized = rule.is_call_sized(human["annotation_s"].to_numpy(float))
-        qualifies |= call_sized[h] & at_least(common / area(human_mel)[h], rule.cover_share)
+    annotation_s = human["annotation_s"].to_numpy(float)
+    qualifies = rule.qualifies(common, area(teacher_mel)[t], area(human_mel)[h], annotation_s[h])
     # In the order of the two tables, which settles ties in step 4.
     t, h = np.divmod(np.sort(confident[t[qualifies]] * len(human) + h[qualifies]), max(len(human), 1))
 
@@ -89,7 +108,7 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     replaced = np.bincount(h, minlength=len(human)) > 0
 
     # 4. Near-duplicates in a clip merge into the most confident. Their human boxes stay replaced.
-    kept = survivors(in_mel(trimmed), confidence[t], rule.merge_iou, human_clip[h])
+    kept = merged(trimmed, confidence[t], rule.merge_iou, human_clip[h])
 
     # 5. A human box that was not replaced is discarded, and its whole clip with it.
     discarded_clip = np.bincount(human_clip[~replaced], minlength=len(clips)) > 0
@@ -99,6 +118,13 @@ def apply_rule(human: pd.DataFrame, proposals: pd.DataFrame, rule: Rule | None =
     boxes = proposals.take(t[kept]).reset_index(drop=True)
     boxes[EDGES] = trimmed.take(kept, 0)
     return RuleResult(boxes, human.assign(outcome=outcome), h[kept])
+
+
+def merged(boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray) -> np.ndarray:
+    """The rows that are left. A teacher box inside many human boxes repeats, and is compared only once."""
+    repeats = (np.diff(group) == 0) & (np.diff(confidence) == 0) & (boxes[1:] == boxes[:-1]).all(axis=1)
+    first = np.flatnonzero(np.append(True, ~repeats)[: len(boxes)])
+    return first[survivors(in_mel(boxes.take(first, 0)), confidence[first], min_iou, group[first])]
 
 
 def _edges(table: pd.DataFrame, name: str, measure: str) -> np.ndarray:

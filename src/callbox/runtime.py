@@ -1,6 +1,8 @@
 """Opening a model for inference. An .onnx file runs without torch."""
 
 import os
+import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,24 @@ Network = Callable[[np.ndarray], np.ndarray]
 INPUT, OUTPUT = "levels", "boxes"
 
 
+def is_checkpoint(path: Path) -> bool:
+    return path.suffix.lower() == ".pt"
+
+
+def has_gpu() -> bool:
+    """torch takes a second to import, so it is asked only where a GPU is likely."""
+    if sys.platform != "darwin" and not shutil.which("nvidia-smi"):
+        return False
+    from callbox.network.model import best_device
+
+    return best_device().type != "cpu"
+
+
 def open_model(path: Path) -> tuple[Network, Card]:
     """Neither format can run code when opened."""
     if not path.is_file():
         raise CallboxError(f"{path}: there is no such model file")
-    if path.suffix.lower() == ".pt":
+    if is_checkpoint(path):
         from callbox.network.checkpoint import open_checkpoint
 
         return open_checkpoint(path)

@@ -15,6 +15,7 @@ class Train(Settings):
     epochs: Count = 10
     teacher_epochs: Count = 100
     patience: Count = 10
+    blend: Share = 0.5
     batch: Annotated[int, Field(ge=2, le=4096)] = 16
     lr: Annotated[float, Field(gt=0, le=1)] = 0.004
     mixup: Share = 0.3

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from callbox.annotations import align, read_annotations
+from callbox.crowds import MAX_DETECTIONS, refuse_crowds
 from callbox.errors import CallboxError
 from callbox.geometry import EDGES
 from callbox.matching import IOUS, Overlaps
@@ -31,6 +32,8 @@ def score(
         read_annotations(os.fspath(detections)),
         read_annotations(os.fspath(annotations), columns=columns, where=where),
     )
+    refuse_crowds(found.boxes, MAX_DETECTIONS)
+    refuse_crowds(true.boxes)
     notes = [f"Detections: {note}" for note in found.notes] + [f"Annotations: {note}" for note in true.notes]
     boxes = found.boxes
     if (unlisted := ~boxes["recording"].isin(true.mentioned)).any():

@@ -31,6 +31,11 @@ def block_edges(frames: int) -> np.ndarray:
     return np.append(np.arange(0, max(frames - BLOCK_FRAMES // 2, 1), BLOCK_FRAMES), frames)
 
 
+def lead(image: Image) -> int:
+    """The samples that a frame's window takes from before its pixel."""
+    return (image.fft - HOP) // 2
+
+
 def spectrogram_blocks(
     recording: Recording, image: Image, threads: int = 1, wanted: Iterable[int] | None = None
 ) -> Iterator[np.ndarray]:
@@ -41,8 +46,10 @@ def spectrogram_blocks(
     spans = list(pairwise(block_edges(int(frame_count(recording.duration_s))).tolist()))
     if wanted is not None:
         spans = [spans[block] for block in wanted]
-    lead = (image.fft - HOP) // 2
-    stretches = _stretches(recording, [(a * HOP - lead, (b - 1) * HOP - lead + image.fft) for a, b in spans])
+    before = lead(image)
+    stretches = _stretches(
+        recording, [(a * HOP - before, (b - 1) * HOP - before + image.fft) for a, b in spans]
+    )
     with closing(stretches):
         yield from ordered_map(lambda samples: levels(samples, image), stretches, min(threads, len(spans)))
 

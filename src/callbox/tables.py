@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from callbox.errors import CallboxError
+from callbox.errors import newer_format
 from callbox.files import replacing
 
 FORMAT = 1
@@ -23,7 +23,7 @@ def read_table(path: Path) -> pd.DataFrame:
     with pq.ParquetFile(path) as file:
         stamp = (file.schema_arrow.metadata or {}).get(STAMP, b"none").decode()
         if stamp != str(FORMAT):
-            raise CallboxError(f"{path} has format {stamp}, and this callbox reads {FORMAT}: upgrade callbox")
+            raise newer_format(path, stamp, FORMAT)
         return file.read().to_pandas()
 
 

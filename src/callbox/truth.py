@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 
 from callbox.clips import cut
-from callbox.geometry import EDGES
+from callbox.geometry import EDGES, area, at_least, of_pairs, overlap, simultaneous
 from callbox.labelset import LabelSet
 from callbox.layout import TRUTH
-from callbox.matching import Overlaps
+from callbox.matching import Overlaps, f1_score
 from callbox.params import Params
 from callbox.tables import read_table
+
+MASKED_SHARE = 0.5  # of a true box, from which it counts as lying in a mask
 
 
 def with_true_calls(labels: LabelSet, params: Params) -> tuple[LabelSet, LabelSet]:
@@ -23,14 +25,20 @@ def with_true_calls(labels: LabelSet, params: Params) -> tuple[LabelSet, LabelSe
 
 
 def label_scores(labels: LabelSet, params: Params) -> dict[str, float]:
-    """Boxes against true boxes, clip by clip at IoU 0.5. Those of a discarded clip are misses."""
-    made, true = (side.boxes for side in with_true_calls(labels, params))
-    if not len(true):
+    return compare_labels(*with_true_calls(labels, params))
+
+
+def compare_labels(made: LabelSet, true: LabelSet) -> dict[str, float]:
+    """Boxes against true boxes, clip by clip at IoU 0.5. Those in a discarded clip or a mask are misses."""
+    if not len(true.boxes):
         return {}
-    overlaps = Overlaps(
-        made[EDGES].to_numpy(), made["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
-    )
+    boxes, calls, masks = (table[EDGES].to_numpy() for table in (made.boxes, true.boxes, made.masks))
+    clip = true.boxes["clip"].to_numpy()
+    i, j = simultaneous(calls, masks, clip, made.masks["clip"].to_numpy())
+    hidden = i[at_least(of_pairs(overlap, calls, i, masks, j) / area(calls)[i], MASKED_SHARE)]
+    shown = np.bincount(hidden, minlength=len(calls)) == 0
+    matches = Overlaps(boxes, made.boxes["clip"].to_numpy(), calls[shown], clip[shown]).matched(0.5).sum()
     return {
-        "label_f1": float(overlaps.curve(np.ones(len(made)), 0.5).f1[0]),
-        "boxes_per_true_box": len(made) / len(true),
+        "label_f1": float(f1_score(matches, np.asarray(len(boxes)), len(calls))),
+        "boxes_per_true_box": len(boxes) / len(calls),
     }

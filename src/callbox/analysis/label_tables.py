@@ -52,21 +52,28 @@ def label_style(drawn: LabelSet, rule: Rule, image: Image) -> pd.DataFrame:
     )
 
 
+def _retried(result: RoundResult, rule: Rule) -> pd.DataFrame:
+    """The outcomes under another rule of the human boxes that were not replaced."""
+    failed = result.outcomes[result.outcomes["outcome"] != "replaced"]
+    return apply_rule(failed, result.proposals[result.proposals["clip"].isin(failed["clip"])], rule).outcomes
+
+
 def per_round(rounds: Rounds) -> pd.DataFrame:
     """`looser_rule_wins_back` counts the discarded clips that call_cover would keep."""
     rows = []
     for name, result in rounds.items():
         human, boxes = result.human, boxes_with_clips(result.labels)
-        looser = apply_rule(
-            human, result.proposals, result.rule.model_copy(update={"call_cover": True})
-        ).outcomes
-        still_lost = looser.loc[looser["outcome"] != "replaced", "clip"]
+        looser = result.rule.model_copy(update={"method": "published", "call_cover": True})
+        failed = _retried(result, looser)
+        still_lost = failed.loc[failed["outcome"] != "replaced", "clip"]
         for dataset, clips in by_dataset(result.clips):
             lost = clips.loc[clips["use"] == "discarded", "clip"]
             drawn, made = human[human["clip"].isin(clips["clip"])], boxes[boxes["clip"].isin(clips["clip"])]
             medians_s = (drawn["end_s"] - drawn["start_s"]).median(), made["length_s"].median()
             counts = len(clips), len(lost), (clips["use"] == "train").sum(), (~lost.isin(still_lost)).sum()
-            rows.append((name, dataset, *medians_s, *counts))
+            masked = (drawn["outcome"] != "replaced").mean() if result.rule.method == "consensus" else np.nan
+            masks = result.labels.masks["clip"].isin(clips["clip"]).sum()
+            rows.append((name, dataset, *medians_s, *counts, masked, masks))
     measures = [
         "median_human_box_s",
         "median_box_s",
@@ -74,6 +81,8 @@ def per_round(rounds: Rounds) -> pd.DataFrame:
         "discarded",
         "used",
         "looser_rule_wins_back",
+        "masked_share",
+        "masks",
     ]
     return pd.DataFrame(rows, columns=["round", "dataset", *measures])
 
@@ -93,12 +102,12 @@ def transitions(rounds: Rounds) -> pd.DataFrame:
 
 
 def discards(rounds: Rounds) -> pd.DataFrame:
-    """Why human boxes are discarded. `untouched` ones meet no teacher box even at confidence 0.001."""
+    """Why human boxes are not replaced. `untouched` ones meet no teacher box even at confidence 0.001."""
     rows = []
     for name, result in rounds.items():
         human, rule = result.human, result.rule
-        faintest = apply_rule(human, result.proposals, Rule(conf=LOWEST_CONFIDENCE)).outcomes
-        human = human.assign(untouched=faintest["outcome"] == "no_teacher_box")
+        faintest = _retried(result, Rule(conf=LOWEST_CONFIDENCE)).query("outcome == 'no_teacher_box'")
+        human = human.assign(untouched=human.index.isin(faintest.index))
         limits_s = [rule.call_sized_s, *(limit for limit in LENGTH_LIMITS_S if limit > rule.call_sized_s)]
         lengths = ["call-sized", *(f"up to {limit:g} s" for limit in limits_s[1:]), "longer"]
         for dataset, boxes in by_dataset(human):
@@ -108,10 +117,11 @@ def discards(rounds: Rounds) -> pd.DataFrame:
                 ("any", boxes),
             ]:
                 reasons = [(part["outcome"] == reason).sum() for reason in ("no_teacher_box", "sticks_out")]
+                discarded, masked = (0, sum(reasons)) if rule.method == "consensus" else (sum(reasons), 0)
                 rows.append(
-                    (name, dataset, label, len(part), sum(reasons), *reasons, part["untouched"].sum())
+                    (name, dataset, label, len(part), discarded, *reasons, part["untouched"].sum(), masked)
                 )
-    measures = ["human_boxes", "discarded", "no_teacher_box", "sticks_out", "untouched"]
+    measures = ["human_boxes", "discarded", "no_teacher_box", "sticks_out", "untouched", "masked"]
     return pd.DataFrame(rows, columns=["round", "dataset", "annotation_length", *measures])
 
 

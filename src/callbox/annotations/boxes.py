@@ -13,7 +13,16 @@ from callbox.annotations import raven
 from callbox.annotations.audacity import UNDEFINED_HZ
 from callbox.annotations.cells import TEXT, doubtful_numbers, is_empty, mask, read_numbers, unguarded, whole
 from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, position_of
-from callbox.annotations.model import DECIMALS, ROUNDING_S, Mention, Report, Sheet
+from callbox.annotations.model import (
+    DECIMALS,
+    DOUBTFUL,
+    DOUBTFUL_SUFFIX,
+    REVIEW,
+    ROUNDING_S,
+    Mention,
+    Report,
+    Sheet,
+)
 from callbox.annotations.names import split_name
 
 MAX_NUMBER = 1e9
@@ -197,7 +206,16 @@ class Batch:
         self._leave_out(matches if key.endswith("!") else ~matches, "Rows left out by --where")
         return {hits[i] or "" for i in pd.unique(indices[matches])}
 
-    def boxes(self) -> pd.DataFrame:
+    def _doubtful(self) -> np.ndarray:
+        if self.format == "audacity":
+            return self._test(
+                self.found["label"].position, lambda cells: pc.ends_with(cells, DOUBTFUL_SUFFIX)
+            )
+        if (position := position_of(self.header, REVIEW)) is None:
+            return np.zeros_like(self.keep)
+        return self._test(position, lambda cells: pc.equal(pc.utf8_lower(cells), DOUBTFUL))
+
+    def boxes(self, keep_doubtful: bool) -> pd.DataFrame:
         """The rows that pass every check, with `mention`, an index into `mentions`, for the recording."""
         values = self._numbers()
         start, end = self._times(values)
@@ -216,6 +234,12 @@ class Batch:
         columns["label"] = self.column("label").to_pandas()
         if "confidence" in self.found:
             columns["confidence"] = values["confidence"]
+        doubtful = self._doubtful()
+        if not keep_doubtful:
+            self._leave_out(doubtful, "Boxes left out that are marked as doubtful")
+        elif doubtful.any():
+            columns["label"] = self.column("label").to_pandas().str.removesuffix(DOUBTFUL_SUFFIX).str.rstrip()
+            columns[REVIEW] = np.where(doubtful, DOUBTFUL, "")
         ids = self._ids()
         boxes = pd.DataFrame(columns | {"id": ids.to_pandas(), "row": self.rows}, copy=False)
         is_raven = "id" in self.found and self.found["id"].position == position_of(self.header, RAVEN["id"])

@@ -14,6 +14,8 @@ from callbox.errors import MAX_LISTED, CallboxError, raise_problems
 FORMATS = ("csv", "raven", "audacity", "json")
 BOX_COLUMNS = ("recording", "start_s", "end_s", "low_hz", "high_hz", "label")
 ORIGIN_COLUMNS = ("id", "table", "row")
+# How `refine` marks a box for review: in a column or, where a format has none, after the label.
+REVIEW, DOUBTFUL, DOUBTFUL_SUFFIX = "review", "doubtful", "(doubtful)"
 
 # Tables in steps of 0.1 s can stick out of their audio by this much. The rest allows for floats.
 ROUNDING_S = 0.1 + 1e-6
@@ -40,8 +42,8 @@ class Mention(NamedTuple):
 class Annotations:
     """Boxes with 0 <= start_s < end_s, and either 0 <= low_hz < high_hz or both NaN.
 
-    `boxes` has BOX_COLUMNS, `confidence` if a table has it, and ORIGIN_COLUMNS. `mentioned` is sorted,
-    and includes silent recordings. `notes` count whatever was left out or changed.
+    `boxes` has BOX_COLUMNS, `confidence` and `review` if a table has them, and ORIGIN_COLUMNS.
+    `mentioned` is sorted, and includes silent recordings. `notes` count whatever was left out or changed.
     """
 
     boxes: pd.DataFrame

@@ -20,6 +20,7 @@ from callbox.annotations.columns import check_mapping, position_of
 from callbox.annotations.model import (
     BOX_COLUMNS,
     ORIGIN_COLUMNS,
+    REVIEW,
     Annotations,
     Mention,
     NotATable,
@@ -28,6 +29,7 @@ from callbox.annotations.model import (
 )
 from callbox.annotations.names import TABLE_EXTENSIONS, split_name
 from callbox.errors import CallboxError
+from callbox.files import files_below
 
 MAX_TABLE_BYTES = 1 << 30
 DETECT_LOG = "recordings.csv"
@@ -43,19 +45,7 @@ def table_files(path: str | Path) -> list[Path]:
         if not path.exists():
             raise CallboxError(f"{path}: no such file or folder")
         return [path]
-
-    def refuse(error: OSError) -> None:
-        raise CallboxError(f"{error.filename}: {error.strerror}")
-
-    files, seen = [], set()
-    for folder, below, names in os.walk(path, onerror=refuse, followlinks=True):
-        parent = Path(folder)
-        if (real := parent.resolve()) in seen:
-            below.clear()
-            continue
-        seen.add(real)
-        below[:] = sorted(name for name in below if not name.startswith("."))
-        files += [parent / n for n in names if n.lower().endswith(TABLE_EXTENSIONS) and not n.startswith(".")]
+    files = (file for file in files_below(path) if file.name.lower().endswith(TABLE_EXTENSIONS))
     return sorted((file for file in files if not _is_detect_log(file)), key=Path.as_posix)
 
 
@@ -71,20 +61,26 @@ def read_annotations(
     *,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Sequence[str]] | None = None,
+    doubtful: bool = False,
 ) -> Annotations:
     """Read a table, or every table in and below a folder.
 
     `columns` maps our column names to the user's headers. `where` keeps the rows whose column has one of
-    the values, or leaves them out if the column's name ends in `!`.
+    the values, or leaves them out if the column's name ends in `!`. Boxes that `refine` has marked as
+    doubtful are no calls yet, and are read only with `doubtful`.
     """
     report = Report()
-    annotations = read_into(report, path, columns or {}, where or {})
+    annotations = read_into(report, path, columns or {}, where or {}, doubtful)
     report.raise_problems()
     return annotations
 
 
 def read_into(
-    report: Report, path: str | Path, columns: Mapping[str, str], where: Mapping[str, Sequence[str]]
+    report: Report,
+    path: str | Path,
+    columns: Mapping[str, str],
+    where: Mapping[str, Sequence[str]],
+    doubtful: bool = False,
 ) -> Annotations:
     """The sound boxes. The problems of the rest are left in `report`."""
     check_mapping(columns)
@@ -114,7 +110,7 @@ def read_into(
 
     frames, mentions = [], list[Mention]()
     for batch in batches:
-        frame = batch.boxes()
+        frame = batch.boxes(doubtful)
         frames.append(frame.assign(mention=frame["mention"] + len(mentions)))
         mentions += batch.mentions
     mentions = _kept_apart(mentions, report)
@@ -208,4 +204,4 @@ def _joined(frames: list[pd.DataFrame], mentions: list[Mention]) -> pd.DataFrame
     recordings = pa.array([mention.recording for mention in mentions], TEXT)
     for name, texts in [("recording", recordings), ("table", tables)]:
         boxes[name] = texts.take(boxes["mention"].to_numpy()).to_pandas()
-    return boxes[[name for name in (*BOX_COLUMNS, "confidence", *ORIGIN_COLUMNS) if name in boxes]]
+    return boxes[[name for name in (*BOX_COLUMNS, "confidence", REVIEW, *ORIGIN_COLUMNS) if name in boxes]]

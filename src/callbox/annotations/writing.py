@@ -13,7 +13,7 @@ from callbox.annotations.model import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layo
 from callbox.annotations.names import folded, split_name
 from callbox.annotations.reading import DETECT_LOG
 from callbox.errors import CallboxError
-from callbox.files import replacing
+from callbox.files import write_bytes
 
 _ENDINGS = {"csv": ".csv", "raven": ".Table.1.selections.txt", "audacity": ".txt", "json": ".json"}
 
@@ -112,8 +112,7 @@ def _table_names(recordings: Sequence[str], ending: str) -> list[str]:
 
 def _write(path: Path, text: str) -> Path:
     try:
-        with replacing(path) as partial:
-            partial.write_bytes(text.encode())
+        write_bytes(text.encode(), path)
     except OSError as error:
         raise CallboxError(f"Cannot write {path}: {error.strerror}") from error
     return path

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from callbox.errors import CallboxError
-from callbox.files import as_text
+from callbox.files import as_text, files_below
 
 SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
 # Listed so that each is named as unreadable, and not passed over.
@@ -16,16 +16,12 @@ def find_recordings(folder: Path) -> dict[str, Path]:
     """Each recording by its path below `folder`, sorted. Links are followed, and hidden files left out."""
     if not folder.is_dir():
         raise CallboxError(f"{folder} is not a folder")
-    found, seen = {}, set()
-    for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
-        here = Path(parent)
-        seen.add(here.resolve())
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and (here / f).resolve() not in seen)
-        below = here.relative_to(folder)
-        for file in files:
-            path = here / file
-            if not file.startswith(".") and path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES:
-                found[as_text((below / file).as_posix())] = path
+    depth = len(folder.parts)
+    found = {
+        as_text("/".join(path.parts[depth:])): path
+        for path in files_below(folder)
+        if path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES
+    }
     if not found:
         raise CallboxError(f"{folder} holds no recordings (WAV, FLAC, MP3, Ogg or AIFF)")
     return dict(sorted(found.items()))
@@ -48,7 +44,3 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
         top = Path(os.path.commonpath([path.parent for path in names]))
         names = {path: path.relative_to(top).as_posix() for path in names}
     return dict(sorted((as_text(name), path) for path, name in names.items()))
-
-
-def _refuse(error: OSError) -> None:
-    raise error

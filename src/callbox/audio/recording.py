@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +39,10 @@ class Recording:
     @property
     def duration_s(self) -> float:
         return self.samples / self.rate_hz
+
+    def anywhere(self) -> "Recording":
+        """As a process in another folder finds it."""
+        return replace(self, path=self.path.absolute())
 
     def stream(self, start_s: int = 0) -> Iterator[np.ndarray]:
         """Mono float32 at 32 kHz, from a whole second (where both rates have a sample) to the end."""

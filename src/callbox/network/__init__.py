@@ -11,15 +11,16 @@ from unittest import mock
 
 import torch  # noqa: F401 (first, or it would see the thread limit that ultralytics sets)
 
+_config = tempfile.TemporaryDirectory(prefix="callbox-")
+SWITCHES = {
+    "YOLO_OFFLINE": "1",
+    "YOLO_AUTOINSTALL": "0",
+    "YOLO_VERBOSE": "0",
+    "YOLO_CONFIG_DIR": _config.name,
+}
+
 if "ultralytics" not in sys.modules:
-    _config = tempfile.TemporaryDirectory(prefix="callbox-")
-    _switches = {
-        "YOLO_OFFLINE": "1",
-        "YOLO_AUTOINSTALL": "0",
-        "YOLO_VERBOSE": "0",
-        "YOLO_CONFIG_DIR": _config.name,
-    }
-    with mock.patch.dict(os.environ, _switches):
+    with mock.patch.dict(os.environ, SWITCHES):
         from ultralytics.utils import SETTINGS
 
     SETTINGS.update({name: False for name, value in SETTINGS.items() if value is True})

@@ -2,19 +2,18 @@
 
 import copy
 import io
-import threading
 import warnings
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
 from ultralytics.nn.tasks import DetectionModel, _SafeLoad
 
 from callbox.card import KEY, Card, not_a_model, read_card
-from callbox.files import replacing
+from callbox.files import write_bytes
 from callbox.image import CLIP_FRAMES, Image
+from callbox.network.batched import Batched
 from callbox.network.model import Inference, best_device
 from callbox.runtime import INPUT, OUTPUT, Network
 
@@ -36,15 +35,7 @@ def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
 def open_checkpoint(path: Path) -> tuple[Network, Card]:
     model, checkpoint = load_checkpoint(path)
     card = read_card(checkpoint.get(KEY), path)
-    device = best_device()
-    inference = Inference(model.eval().fuse(verbose=False), card.spectrogram).to(device)
-    turn = threading.Lock()  # the head caches its anchors for the last shape
-
-    def network(levels: np.ndarray) -> np.ndarray:
-        with turn, torch.inference_mode():
-            return inference(torch.from_numpy(levels).to(device)).cpu().numpy()
-
-    return network, card
+    return Batched(model, card.spectrogram, best_device()), card
 
 
 def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
@@ -69,11 +60,23 @@ def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
 def save_checkpoint(model: DetectionModel, path: Path, card: Card | None = None) -> None:
     """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no card."""
     checkpoint = {"model": model, "train_args": {"task": "detect"}, KEY: card and card.model_dump_json()}
-    with replacing(path) as partial, partial.open("wb") as file:
-        torch.save(checkpoint, file)
+    save_torch(checkpoint, path)
+
+
+def save_torch(values: dict[str, Any], path: Path) -> None:
+    content = io.BytesIO()
+    torch.save(values, content)
+    write_bytes(content.getbuffer(), path)
 
 
 def save_onnx(exported: onnx.ModelProto, card: Card, path: Path) -> None:
     onnx.helper.set_model_props(exported, {KEY: card.model_dump_json()})
-    with replacing(path) as partial:
-        partial.write_bytes(exported.SerializeToString())
+    write_bytes(exported.SerializeToString(), path)
+
+
+def blend(model: DetectionModel, pretrained: Path, share: float) -> None:
+    """Move the weights back towards those that training started from, by `share` of the way."""
+    start = load_checkpoint(pretrained)[0].state_dict()
+    for name, weights in model.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(start[name], share)

@@ -57,6 +57,7 @@ def dvc_yaml(from_source: bool) -> str:
     results = [*roles, "baselines", "rounds", "spectrogram"]
     recordings, tables = at.RECORDINGS / key, at.TABLES / key
     proposals = at.PROPOSALS / f"{key}.parquet"
+    teacher = at.MODELS / "${item.teacher}/model.onnx"
     stages = {
         "check": stage("check", [{at.PARAMS.name: None}], [], []),
         "simulate": each(
@@ -89,12 +90,15 @@ def dvc_yaml(from_source: bool) -> str:
         # DVC finds a circle of teachers before any stage can, and its message shows these stages' names.
         "propose_from_teacher": each(
             "rounds",
-            stage(f"propose {key}", roles, [at.MODELS / "${item.teacher}/model.onnx", at.CLIPS], [proposals]),
+            stage(f"propose {key}", roles, [teacher, at.CLIPS], [proposals]),
         ),
         "refine": each(
             "rounds",
             stage(
-                f"refine {key}", [*roles, "rule", f"rounds.{key}"], [at.CLIPS, proposals], [at.LABELS / key]
+                f"refine {key}",
+                [*roles, "rule", f"rounds.{key}"],
+                [at.CLIPS, proposals, teacher],
+                [at.LABELS / key],
             ),
         ),
         "train_round": each("rounds", train(key, f"rounds.{key}")),

@@ -39,10 +39,15 @@ def _labels(last: str, rows: pd.DataFrame) -> list[str]:
         return ["There are no bout labels to train on, so the rounds had nothing to refine."]
     share, total = rows["discarded"] / rows["training_clips"], rows.loc[TOTAL].to_dict()
     lost = f"{last} discards {share[TOTAL]:.0%} of the {total['training_clips']:,} training clips with bouts"
-    if len(rows) > 2 and share[TOTAL]:
+    if pd.notna(total["masked_share"]):
+        lost = (
+            f"{last} keeps all {total['training_clips']:,} training clips with bouts, "
+            f"and masks {total['masked_share']:.1%} of their human boxes from the loss"
+        )
+    elif len(rows) > 2 and share[TOTAL]:
         worst = str(share.drop(TOTAL).idxmax())
         lost += f", most in {worst} ({share[worst]:.0%})"
-    if not total["used"]:
+    if pd.isna(total["median_box_s"]):
         return [f"{lost}."]
     before_s, after_s = total["median_human_box_s"], total["median_box_s"]
     return [f"{lost}.", f"It takes the median box from {before_s:.2f} s to {after_s:.2f} s."]

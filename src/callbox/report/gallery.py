@@ -25,6 +25,7 @@ OUTCOMES = [
     "box tightened",
     "sticks out",
     "no teacher box",
+    "doubt masked",
     "won back",
     "newly lost",
 ]
@@ -43,6 +44,7 @@ class Panel:
     human: np.ndarray
     teacher: np.ndarray
     final: np.ndarray
+    masks: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,15 @@ def classify(result: RoundResult, before: RoundResult | None) -> pd.DataFrame:
         "sticks out": outcome == "sticks_out",
         "no teacher box": outcome == "no_teacher_box",
     }
+    pairs = [
+        pd.MultiIndex.from_frame(table[["clip", "annotation"]]) for table in (human, result.labels.masks)
+    ]
+    shows["doubt masked"] = pairs[0].isin(pairs[1]) & (outcome == "replaced")
     if before is not None:
         uses = [side.labels.clips["use"].to_numpy()[human["clip"]] for side in (before, result)]
         failed_before = (before.outcomes["outcome"].loc[human.index] != "replaced").to_numpy()
         shows["won back"] = (uses[0] == "discarded") & (uses[1] == "train") & failed_before
-        shows["newly lost"] = (uses[0] == "train") & (outcome != "replaced")
+        shows["newly lost"] = (uses[0] == "train") & (uses[1] == "discarded") & (outcome != "replaced")
     return pd.concat([human[shown].assign(kind=kind) for kind, shown in shows.items()])
 
 
@@ -125,8 +131,13 @@ def _panel(name: str, result: RoundResult, clip: pd.Series, image: Image) -> Pan
 
     human, teacher, final = own(result.outcomes), own(result.proposals), own(result.labels.boxes)
     teacher = teacher[at_least(teacher["confidence"].to_numpy(), result.rule.conf)]
-    fate = f"{len(final)} {'box' if len(final) == 1 else 'boxes'}" if len(final) else "discarded"
-    return Panel(f"{name}: {fate}", pixels(human), pixels(teacher), pixels(final))
+    fate = f"{len(final)} {'box' if len(final) == 1 else 'boxes'}"
+    masks = own(result.labels.masks)
+    if len(masks):
+        fate += f", {len(masks)} masked"
+    elif result.rule.method == "published" and not len(final):
+        fate = "discarded"
+    return Panel(f"{name}: {fate}", pixels(human), pixels(teacher), pixels(final), pixels(masks))
 
 
 def _jpeg(frames: np.ndarray) -> bytes:

@@ -23,9 +23,15 @@ CAPTIONS = {
         "F1 on full recordings at the best threshold and at that from validation, and on 3 s clips.",
     ),
     "label_style": ("Label style", "What one box covers. Here and below, boxes are counted per 3 s clip."),
-    "rounds": ("Each round", "Training clips with bout boxes, and how many the looser rule would win back."),
+    "rounds": (
+        "Each round",
+        "Training clips with bout boxes, how many the looser rule would win back, and what is masked.",
+    ),
     "transitions": ("Between rounds", "What became of the clips from one round to the next."),
-    "discards": ("Why boxes are discarded", "Untouched boxes meet no teacher box even at confidence 0.001."),
+    "discards": (
+        "Why boxes are discarded or masked",
+        "Untouched boxes meet no teacher box even at confidence 0.001.",
+    ),
     "boxes": ("Boxes per dataset and split", "For each label set, without its discarded clips."),
 }
 

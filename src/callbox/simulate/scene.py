@@ -1,6 +1,6 @@
 """One recording of a site, with a box around each call that gets a label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from callbox.geometry import EDGES, hz_to_mel, mel_to_hz
 from callbox.simulate.noise import Background
-from callbox.simulate.voices import KINDS, Species
+from callbox.simulate.voices import KINDS, Species, TwoNotes, log_uniform
 
 PEAK_DB = (12, 46)  # of a bout's calls above the floor, from barely visible to loud
 VISIBLE_DB = 8
@@ -18,6 +18,7 @@ CHORUS_SHARE, CHORUS_FACTOR = 0.2, 2.5
 LONE_CALL_SHARE = 0.2
 LONG_PAUSE_SHARE, LONG_PAUSE_S = 0.1, (1.5, 4.5)
 UNLABELLED_SHARE = 0.06
+TWO_NOTE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Site:
     slack: float
     """How loosely its boxes are drawn: 0 is tight."""
     bouts_per_s: float
+    peak_db: tuple[float, float] = PEAK_DB
 
     @classmethod
     def draw(cls, species: int, noises: int, rng: np.random.Generator) -> "Site":
@@ -42,6 +44,11 @@ class Site:
             slack=rng.uniform(0.3, 1),
             bouts_per_s=rng.uniform(0.2, 0.26),
         )
+
+    def varied(self, rng: np.random.Generator) -> "Site":
+        """With more of what real recordings have: calls of two notes, long echoes and very near birds."""
+        species = [TwoNotes.after(one, rng) if rng.random() < TWO_NOTE_SHARE else one for one in self.species]
+        return replace(self, species=species, echo_s=log_uniform(rng, (0.02, 0.3)), peak_db=(PEAK_DB[0], 58))
 
     def record(self, seconds: float, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
         """The samples, and the labelled calls: their edges, `label` and `bout`."""
@@ -63,7 +70,7 @@ class Site:
         echo = rng.standard_normal(len(time_s)) * np.exp(-time_s / self.echo_s)
         echo *= 10 ** (rng.uniform(-24, -5) / 20) / np.linalg.norm(echo)
         echo[0] = 1
-        bout_db, start_s = rng.uniform(*PEAK_DB), rng.uniform(0, seconds * 0.95)
+        bout_db, start_s = rng.uniform(*self.peak_db), rng.uniform(0, seconds * 0.95)
         boxes = []
         for _ in range(1 if rng.random() < LONE_CALL_SHARE else 2 + rng.poisson(species.calls_per_bout - 2)):
             call = species.call(rate, rng)

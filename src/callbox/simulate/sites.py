@@ -1,5 +1,6 @@
 """Simulated sites, written as the audio and annotation files that a user would bring."""
 
+import io
 import zlib
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 import soundfile
 
 from callbox.annotations import write_annotations
+from callbox.files import write_bytes
 from callbox.geometry import EDGES
 from callbox.parallel import cores, ordered_map
 from callbox.params import SimulatedSite
@@ -24,11 +26,12 @@ def write_site(name: str, plan: SimulatedSite, seed: int, folder: Path) -> None:
     site = Site.draw(plan.species, plan.noises, rng)
     suffix = rng.choice([".wav", ".flac"])
     names = [f"{name}_{number:03}{suffix}" for number in range(1, plan.recordings + 1)]
-    (folder / "audio").mkdir(parents=True, exist_ok=True)
 
     def record(number: int) -> pd.DataFrame:
         sound, calls = site.record(plan.seconds, np.random.default_rng([*key, number + 1]))
-        soundfile.write(folder / "audio" / names[number], sound, site.rate_hz, "PCM_16")
+        encoded = io.BytesIO()
+        soundfile.write(encoded, sound, site.rate_hz, "PCM_16", format=suffix[1:])
+        write_bytes(encoded.getbuffer(), folder / "audio" / names[number])
         return calls.assign(recording=names[number])
 
     calls = pd.concat(ordered_map(record, range(len(names)), cores()), ignore_index=True)

@@ -1,6 +1,6 @@
 """Invented species and their calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -98,3 +98,27 @@ class Species:
             np.append(0, harmonics * np.exp(2j * np.pi * rng.random(len(harmonics)))), TABLE
         )
         return envelope * np.interp(np.cumsum(pitch_hz) / rate_hz % 1 * TABLE, np.arange(TABLE), period)
+
+
+@dataclass(frozen=True)
+class TwoNotes(Species):
+    """A species whose call is its own note and, at once, another."""
+
+    second: Species
+    gap_s: float
+
+    @classmethod
+    def after(cls, first: Species, rng: np.random.Generator) -> "TwoNotes":
+        second = Species.draw(first.name.split()[0], rng)
+        second = replace(
+            second,
+            pitch_hz=first.pitch_hz * 2 ** rng.uniform(-0.4, 0.4),
+            length_s=second.length_s * rng.uniform(0.3, 1),
+        )
+        first = replace(first, length_s=first.length_s * rng.uniform(0.3, 1), pause_s=first.pause_s + 0.1)
+        return cls(**vars(first), second=second, gap_s=rng.uniform(0, 0.04))
+
+    def call(self, rate_hz: int, rng: np.random.Generator) -> np.ndarray:
+        first, second = super().call(rate_hz, rng), self.second.call(rate_hz, rng)
+        gap = np.zeros(int(self.gap_s * rate_hz))
+        return np.concatenate([first / first.std(), gap, second / second.std() * rng.uniform(0.5, 1.5)])

@@ -6,15 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.clips import cut, make_clips
 from callbox.detector import Detector
-from callbox.evaluation import THRESHOLDS, Evaluation
-from callbox.frames import INDEX, Frames
+from callbox.evaluation import Evaluation, on_clips
+from callbox.frames import INDEX
 from callbox.geometry import EDGES
-from callbox.image import CLIP_FRAMES
 from callbox.layout import MODELS, SCORES, SPECTROGRAMS, TABLES
-from callbox.matching import IOUS, Curve, Overlaps
-from callbox.parallel import cores, ordered_map
+from callbox.matching import IOUS
 from callbox.params import Params
 from callbox.tables import read_table, write_table
 
@@ -33,7 +30,7 @@ def run(params: Params, name: str) -> None:
     calls["span"] = pd.Index(index["recording"]).get_indexer(pd.Index(calls["recording"]))
 
     evaluation = Evaluation.run(detector, index, calls, SPECTROGRAMS)
-    curves = evaluation.curves() | {"clips": _on_clips(detector, index, calls)}
+    curves = evaluation.curves() | {"clips": on_clips(detector, index, calls, SPECTROGRAMS)}
     points = [
         pd.DataFrame(
             {"curve": key, "threshold": c.threshold, "precision": c.precision, "recall": c.recall, "f1": c.f1}
@@ -59,21 +56,6 @@ def run(params: Params, name: str) -> None:
     # Scored here, after training has ended, so that they cannot choose a checkpoint.
     epochs = sorted((int(path.stem), best_f1(path)) for path in (MODELS / name).glob("epochs/*.onnx"))
     write_table(pd.DataFrame(epochs, columns=["epoch", "unseen_f1"], dtype=float), out / "epochs.parquet")
-
-
-def _on_clips(detector: Detector, index: pd.DataFrame, calls: pd.DataFrame) -> Curve:
-    """At IoU 0.5 on each 3 s clip by itself, without fusion."""
-    clips = make_clips(index)
-    frames, start_s = Frames(clips, SPECTROGRAMS), clips["start_s"].to_numpy()
-
-    def look(clip: int) -> np.ndarray:
-        return detector.in_window(frames[clip], CLIP_FRAMES, start_s[clip], THRESHOLDS[-1])
-
-    per_clip = list(ordered_map(look, range(len(clips)), cores()))
-    found, true = np.concatenate(per_clip), cut(calls, clips, detector.card.spectrogram)
-    clip = np.repeat(np.arange(len(clips)), [len(boxes) for boxes in per_clip])
-    overlaps = Overlaps(found, clip, true[EDGES].to_numpy(), true["clip"].to_numpy())
-    return overlaps.curve(np.floor(found[:, 4] * 100) / 100, 0.5)
 
 
 def _digests(index: pd.DataFrame, calls: pd.DataFrame) -> np.ndarray:

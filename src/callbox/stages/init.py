@@ -17,14 +17,15 @@ def run(params: Params) -> None:
     from callbox.network.checkpoint import save_checkpoint
     from callbox.network.transfer import coco_weights, transfer
     from callbox.training.pretraining import pretrain
+    from callbox.training.resuming import resume_folder
 
+    network, image = params.train.network, params.spectrogram
     if source == "simulated":
-        model = pretrain(params.pretrain, params.train.network, params.spectrogram)
-    else:
-        try:
-            model = transfer(
-                coco_weights() if source == "coco" else Path(source), params.train.network, params.spectrogram
-            )
-        except CallboxError as error:
-            raise CallboxError(f"train.init: {error}") from None
+        with resume_folder("init", params.pretrain, network, image) as folder:
+            save_checkpoint(pretrain(params.pretrain, network, image, folder), INIT / "weights.pt")
+        return
+    try:
+        model = transfer(coco_weights() if source == "coco" else Path(source), network, image)
+    except CallboxError as error:
+        raise CallboxError(f"train.init: {error}") from None
     save_checkpoint(model, INIT / "weights.pt")

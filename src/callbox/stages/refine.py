@@ -5,10 +5,11 @@ import sys
 import numpy as np
 import pandas as pd
 
+from callbox.detector import Detector
 from callbox.labelset import OUTCOMES_FILE, LabelSet
-from callbox.layout import CLIPS, LABELS, PROPOSALS
+from callbox.layout import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
 from callbox.params import Params
-from callbox.rule import apply_rule
+from callbox.relabel import by_consensus, by_published_rule
 from callbox.splits import draw
 from callbox.tables import read_table, write_table
 
@@ -16,29 +17,38 @@ from callbox.tables import read_table, write_table
 def run(params: Params, name: str) -> None:
     everything = LabelSet.read(CLIPS)
     bouts = everything.of(params.training_sets("bout"))
-    proposals = read_table(PROPOSALS / f"{name}.parquet")
-    result = apply_rule(bouts.boxes, proposals, params.rule_for(name))
+    rule = params.rule_for(name)
+    if rule.method == "consensus":
+        teacher = Detector.for_hardware(MODELS / params.rounds[name].teacher)
+        refined, outcomes = by_consensus(bouts, teacher, SPECTROGRAMS, rule)
+    else:
+        proposals = read_table(PROPOSALS / f"{name}.parquet")
+        refined, outcomes = by_published_rule(bouts, proposals, rule)
 
-    source = bouts.boxes.drop(columns=result.boxes.columns, errors="ignore").take(result.replaces)
-    boxes = result.boxes.join(source.reset_index(drop=True)).sort_values("clip", kind="stable")
     # The bouts come first, so that their clips keep the numbers that proposals and outcomes use.
-    labels = LabelSet(bouts.clips, boxes) + everything.of(params.training_sets("call", "background"))
-    clips, outcomes = labels.clips, result.outcomes
+    labels = refined + everything.of(params.training_sets("call", "background"))
+    clips = labels.clips
     _thin(clips, params.rounds[name].fraction)
     planned = (clips["use"] == "train") & clips["clip"].isin(outcomes["clip"])
-    discarded = planned & clips["clip"].isin(outcomes.loc[outcomes["outcome"] != "replaced", "clip"])
-    clips.loc[discarded, "use"] = "discarded"
+    outcome = outcomes.loc[planned.to_numpy()[outcomes["clip"]], "outcome"]
+    failed = outcome != "replaced"
+    if rule.method == "consensus":
+        fate = f"{failed.sum():,} of {len(outcome):,} human boxes in training clips are masked"
+        all_lost = bool(failed.all())
+    else:
+        discarded = clips["clip"].isin(outcomes.loc[outcome.index[failed], "clip"])
+        clips.loc[discarded, "use"] = "discarded"
+        fate = f"{discarded.sum():,} of {planned.sum():,} training clips with bout boxes are discarded"
+        all_lost = discarded.equals(planned)
     labels.write(LABELS / name)
     write_table(outcomes, LABELS / name / OUTCOMES_FILE)
 
-    counts = outcomes.loc[outcomes["clip"].isin(clips["clip"][planned]), "outcome"].value_counts()
     print(
-        f"{name}: {discarded.sum():,} of {planned.sum():,} training clips with bout boxes are discarded: "
-        f"{counts.get('no_teacher_box', 0):,} human boxes have no teacher box, "
-        f"and at {counts.get('sticks_out', 0):,} the teacher boxes stick out."
+        f"{name}: {fate}: {(outcome == 'no_teacher_box').sum():,} human boxes have no teacher box, "
+        f"and at {(outcome == 'sticks_out').sum():,} the teacher boxes stick out."
     )
-    if planned.any() and discarded.equals(planned):
-        _warn(params, name, proposals)
+    if planned.any() and all_lost:
+        _warn(params, name)
 
 
 def _thin(clips: pd.DataFrame, fraction: float) -> None:
@@ -50,11 +60,12 @@ def _thin(clips: pd.DataFrame, fraction: float) -> None:
     clips.loc[is_dropped & (clips["use"] == "train"), "use"] = "none"
 
 
-def _warn(params: Params, name: str, proposals: pd.DataFrame) -> None:
+def _warn(params: Params, name: str) -> None:
     rule, teacher = params.rule_for(name), params.rounds[name].teacher
-    best = proposals["confidence"].max() if len(proposals) else 0
+    best = read_table(PROPOSALS / f"{name}.parquet")["confidence"].to_numpy().max(initial=0)
+    loss = "masks every bout box" if rule.method == "consensus" else "discards every clip with a bout box"
     print(
-        f"WARNING: {name} discards every clip with a bout box, and learns from the call labels alone. "
+        f"WARNING: {name} {loss}, and learns its calls from the call labels alone. "
         f"The most confident box of its teacher, {teacher}, has {best:.3f}; rule.conf is {rule.conf} and "
         f"rule.half_inside is {rule.half_inside}. Lower them, or give the teacher more labels or epochs.",
         file=sys.stderr,

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from callbox.analysis.rounds import read_rounds
-from callbox.files import replacing
+from callbox.files import write_bytes
 from callbox.layout import HOLDOUT_COUNTS, REPORT, RESULT_TABLES
 from callbox.params import Params
 from callbox.plots import PLOTS
@@ -21,6 +21,5 @@ def run(params: Params) -> None:
     sentences = findings(params, tables, pd.read_csv(HOLDOUT_COUNTS, converters=NAMES))
     figures = {plot.title: svg for plot in PLOTS.values() if (svg := draw(plot, [*params.scored, "release"]))}
     page = render(sentences, figures, tables, examples(params, read_rounds(params)), params.spectrogram)
-    with replacing(REPORT) as partial:
-        partial.write_bytes(page.encode())
+    write_bytes(page.encode(), REPORT)
     print(" ".join(sentences), f"See {REPORT}.")

@@ -4,7 +4,8 @@ import json
 
 import pandas as pd
 
-from callbox.labelset import LabelSet
+from callbox.files import write_bytes
+from callbox.labelset import OUTCOMES_FILE, LabelSet
 from callbox.layout import HOLDOUT_COUNTS, LABELS, SCORES, SUMMARY
 from callbox.matching import IOUS, f1_score
 from callbox.params import Params
@@ -23,7 +24,7 @@ def run(params: Params) -> None:
     )
     write_csv(table, HOLDOUT_COUNTS)
     summary = {name: _entry(params, name, counts.get(name)) for name in params.scored}
-    SUMMARY.write_text(json.dumps(summary, indent=2) + "\n", newline="\n")
+    write_bytes(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
     for name, entry in summary.items():
         print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in entry.items()))
 
@@ -42,5 +43,9 @@ def _entry(params: Params, name: str, counts: pd.DataFrame | None) -> dict[str, 
         labels = LabelSet.read(LABELS / name)
         if name in params.rounds:
             entry["discarded_clips"] = len(labels.used_for("discarded"))
+            if params.rule_for(name).method == "consensus":
+                outcomes = read_table(LABELS / name / OUTCOMES_FILE)
+                outcome = outcomes.loc[outcomes["clip"].isin(labels.used_for("train")["clip"]), "outcome"]
+                entry["masked_share"] = int((outcome != "replaced").sum()) / max(len(outcome), 1)
         entry |= label_scores(labels, params)
     return {key: round(value, 4) for key, value in entry.items()}

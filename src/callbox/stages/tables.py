@@ -5,6 +5,7 @@ import json
 from callbox import plots
 from callbox.analysis import label_tables, model_tables
 from callbox.analysis.rounds import read_rounds
+from callbox.files import write_bytes
 from callbox.labelset import LabelSet
 from callbox.layout import CLIPS, LABELS, RESULT_TABLES
 from callbox.params import Params
@@ -30,4 +31,4 @@ def run(params: Params) -> None:
     write_csv(label_tables.box_lengths(scored), plots.BOX_LENGTHS)
     write_csv(model_tables.precision_recall(params), plots.PRECISION_RECALL)
     write_csv(model_tables.epochs(params), plots.EPOCHS)
-    plots.TEMPLATE.write_text(json.dumps(plots.BY_MODEL, indent=2) + "\n", newline="\n")
+    write_bytes(json.dumps(plots.BY_MODEL, indent=2).encode() + b"\n", plots.TEMPLATE)

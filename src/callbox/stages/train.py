@@ -1,6 +1,6 @@
 """Train one model on the label set of its name, and choose its threshold on validation."""
 
-from dvclive import Live
+import shutil
 
 from callbox.card import Card
 from callbox.detector import Detector
@@ -8,54 +8,46 @@ from callbox.errors import CallboxError
 from callbox.evaluation import Evaluation
 from callbox.labelset import LabelSet
 from callbox.layout import CURVES, INIT, LABELS, MODELS, SPECTROGRAMS
-from callbox.network.checkpoint import save_checkpoint, save_onnx, to_onnx
+from callbox.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
 from callbox.params import Params
 from callbox.runtime import onnx_network, onnx_session
 from callbox.training.batches import Clips
-from callbox.training.trainer import DetectionModel, Job, fit
+from callbox.training.curves import Curves
+from callbox.training.resuming import resume_folder
+from callbox.training.trainer import Job, fit
 
-
-class Curves(Live):
-    def _init_dvc(self) -> None:
-        """Files only. DVCLive's look at the repository fails before the first commit, and may post online."""
+# In training clips. Fewer pull teacher 1 so far towards their own recordings that it forgets its pretraining.
+FEW_BOXES = 1000
 
 
 def run(params: Params, name: str) -> None:
     labels, image, settings = LabelSet.read(LABELS / name), params.spectrogram, params.train_for(name)
-    train, val = (Clips(labels.used_for(use), labels.boxes, SPECTROGRAMS, image) for use in ("train", "val"))
+    train = Clips(labels.used_for("train"), labels.boxes, SPECTROGRAMS, image, labels.masks)
+    val = Clips(labels.used_for("val"), labels.boxes, SPECTROGRAMS, image)
     if not len(train.boxes):
         raise CallboxError(
             f"{name} has no box to train on: see the datasets' train_splits and the round's fraction"
         )
     is_teacher_1 = name == "calls"
+    epochs = settings.teacher_epochs if is_teacher_1 else settings.epochs
     init = None if settings.init == "random" else INIT / "weights.pt"
-    job = Job(
-        name,
-        settings,
-        train,
-        val,
-        init,
-        settings.teacher_epochs if is_teacher_1 else settings.epochs,
-        is_teacher_1,
-    )
     card = Card(spectrogram=image, window_s=settings.window_s, threshold=0, val_f1_iou50=0)
 
-    with Curves(str(CURVES / name), dvcyaml=None, save_dvc_exp=False) as live:
+    # The table of clips holds each recording's fingerprint, and so stands for the spectrograms.
+    with resume_folder(name, settings, image, init, *sorted((LABELS / name).glob("*.parquet"))) as folder:
+        curves = Curves(CURVES / name, card, folder / "epochs" if settings.keep_epochs else None)
+        model, history = fit(Job(name, settings, train, val, init, epochs, folder, is_teacher_1, curves))
+        curves.write(history)
+        if curves.epochs:
+            shutil.copytree(curves.epochs, MODELS / name / "epochs", dirs_exist_ok=True)
 
-        def log(figures: dict[str, float], network: DetectionModel) -> None:
-            for key, value in figures.items():
-                live.log_metric(key, value)
-            if settings.keep_epochs:
-                save_onnx(to_onnx(network, image), card, MODELS / name / "epochs" / f"{live.step + 1}.onnx")
-            live.next_step()
-
-        model = fit(job, log)
-
-    exported = to_onnx(model, image)
-    detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), card)
-    curve = Evaluation.run(detector, *labels.validation(), SPECTROGRAMS).curves()["iou50"]
-    chosen = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
-    card = card.model_copy(update=chosen)
-    save_checkpoint(model, MODELS / name / "model.pt", card)
-    save_onnx(exported, card, MODELS / name / "model.onnx")
+        if init and settings.init == "simulated" and is_teacher_1 and len(train.boxes) < FEW_BOXES:
+            blend(model, init, settings.blend)
+        exported = to_onnx(model, image)
+        detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), card)
+        curve = Evaluation.run(detector, *labels.validation(), SPECTROGRAMS).curves()["iou50"]
+        best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
+        card = card.model_copy(update=best)
+        save_checkpoint(model, MODELS / name / "model.pt", card)
+        save_onnx(exported, card, MODELS / name / "model.onnx")
     print(f"{name}: F1 {card.val_f1_iou50:.3f} on validation, at threshold {card.threshold}")

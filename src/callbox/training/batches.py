@@ -9,8 +9,8 @@ import torch
 
 from callbox.clips import is_sliver
 from callbox.frames import Frames
-from callbox.geometry import EDGES, area, intersection
-from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded
+from callbox.geometry import EDGES, area, intersection, stacked
+from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled
 
 MAX_STRETCH = 1.3
 MAX_TIME_SHIFT = 0.1  # of the clip
@@ -19,30 +19,45 @@ MAX_CONTRAST = 1.3
 MAX_BRIGHTNESS = 16  # levels
 MIN_VISIBLE_HEIGHT = 0.3
 
-# Levels of shape (frames, bands), and boxes as left, right, top and bottom in pixels.
-Sample = tuple[np.ndarray, np.ndarray]
+# Levels of shape (frames, bands), then boxes and masks as left, right, top and bottom in pixels.
+Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Clips(torch.utils.data.Dataset):
-    """Clips with their boxes, as they are. `boxes` is sorted by clip."""
+    """Clips with their boxes and masks, as they are. Both tables are sorted by clip."""
 
-    def __init__(self, clips: pd.DataFrame, boxes: pd.DataFrame, spectrograms: Path, image: Image):
+    def __init__(
+        self,
+        clips: pd.DataFrame,
+        boxes: pd.DataFrame,
+        spectrograms: Path,
+        image: Image,
+        masks: pd.DataFrame | None = None,
+    ):
         self.frames, self.image = Frames(clips, spectrograms), image
-        position = pd.Index(clips["clip"]).get_indexer(pd.Index(boxes["clip"]))
-        edges = boxes[EDGES].to_numpy(float)[position >= 0]
-        self.box_clip = position[position >= 0]
-        edges[:, :2] -= clips["start_s"].to_numpy()[self.box_clip, None]
-        self.boxes = edges
-        self.pixels = image.to_pixels(edges)
-        self.first_box = self.box_clip.searchsorted(np.arange(len(clips) + 1))
+        self.boxes, self.box_clip = _in_clip_time(boxes, clips)
+        self.regions = [
+            (image.to_pixels(edges), clip.searchsorted(np.arange(len(clips) + 1)))
+            for edges, clip in [
+                (self.boxes, self.box_clip),
+                _in_clip_time(boxes[:0] if masks is None else masks, clips),
+            ]
+        ]
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def __getitem__(self, clip: int) -> Sample:
-        return padded(self.frames[clip], CLIP_FRAMES), self.pixels[
-            self.first_box[clip] : self.first_box[clip + 1]
-        ]
+        boxes, masks = (pixels[first[clip] : first[clip + 1]] for pixels, first in self.regions)
+        return padded(self.frames[clip], CLIP_FRAMES), boxes, masks
+
+
+def _in_clip_time(boxes: pd.DataFrame, clips: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes of these clips, and the position of each one's clip."""
+    position = pd.Index(clips["clip"]).get_indexer(pd.Index(boxes["clip"]))
+    edges, position = boxes[EDGES].to_numpy(float)[position >= 0], position[position >= 0]
+    edges[:, :2] -= clips["start_s"].to_numpy()[position, None]
+    return edges, position
 
 
 class Augmented(torch.utils.data.Dataset):
@@ -57,15 +72,15 @@ class Augmented(torch.utils.data.Dataset):
     def __getitem__(self, key: tuple[int, int]) -> Sample:
         epoch, clip = key
         rng = np.random.default_rng([self.seed, epoch, clip])
-        levels, boxes = warp(*self.clips[clip], rng)
+        levels, boxes, masks = warp(*self.clips[clip], rng)
         if epoch < self.mixup_epochs and rng.random() < self.mixup:
             # Two sounds at once: in decibels, the louder one shows.
-            other, other_boxes = warp(*self.clips[int(rng.integers(len(self)))], rng)
-            levels, boxes = np.maximum(levels, other), np.vstack([boxes, other_boxes])
-        return levels, boxes
+            other = warp(*self.clips[int(rng.integers(len(self)))], rng)
+            return np.maximum(levels, other[0]), np.vstack([boxes, other[1]]), np.vstack([masks, other[2]])
+        return levels, boxes, masks
 
 
-def warp(levels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> Sample:
+def warp(levels: np.ndarray, boxes: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> Sample:
     """Another tempo, moment, pitch and loudness. Never a flip: a call backwards is another sound."""
     frames, bands = levels.shape
     tempo, moment, spread, pitch, contrast, brightness = rng.uniform(-1, 1, 6)
@@ -73,20 +88,15 @@ def warp(levels: np.ndarray, boxes: np.ndarray, rng: np.random.Generator) -> Sam
     size = np.array([frames, bands])
     shift = size * ([moment * MAX_TIME_SHIFT, pitch * MAX_PITCH_SHIFT] + (1 - scale) / 2)
 
-    # Whole pixels are picked, not blended: blending would smooth the noise, which no recording does.
-    bordered = np.zeros((frames + 1, bands + 1), np.uint8)
     shades = np.arange(256) * MAX_CONTRAST**contrast + brightness * MAX_BRIGHTNESS
-    bordered[:-1, :-1] = shades.clip(0, 255).astype(np.uint8).take(levels)
-    for axis in (0, 1):
-        source = np.floor((np.arange(size[axis]) + 0.5 - shift[axis]) / scale[axis])
-        bordered = bordered.take(source.clip(-1, size[axis]).astype(int), axis)
+    levels = resampled(shades.clip(0, 255).astype(np.uint8).take(levels), scale, shift, levels.shape)
 
-    moved = boxes * scale.repeat(2) + shift.repeat(2)
+    moved, masks = (regions * scale.repeat(2) + shift.repeat(2) for regions in (boxes, masks))
     shown = intersection(moved, np.array([[0, frames, 0, bands]]))
     width, height = (shown[:, 1::2] - shown[:, ::2]).T
     whole_width, whole_height = (moved[:, 1::2] - moved[:, ::2]).T
     hidden = is_sliver(width * FRAME_S, whole_width * FRAME_S) | (height < MIN_VISIBLE_HEIGHT * whole_height)
-    return bordered, shown[(area(shown) > 0) & ~hidden]
+    return levels, shown[(area(shown) > 0) & ~hidden], masks
 
 
 class Order(torch.utils.data.Sampler):
@@ -109,12 +119,14 @@ class Order(torch.utils.data.Sampler):
 def collate(samples: list[Sample]) -> dict[str, torch.Tensor]:
     """The batch that ultralytics' loss reads, with levels where its images will go."""
     levels = np.stack([sample[0] for sample in samples])
-    boxes = np.vstack([sample[1] for sample in samples]) / np.repeat(levels.shape[1:], 2)
+    (boxes, clip), (masks, mask_clip) = (stacked([sample[k] for sample in samples], 4) for k in (1, 2))
+    boxes /= np.repeat(levels.shape[1:], 2)
     centred = np.hstack([(boxes[:, ::2] + boxes[:, 1::2]) / 2, boxes[:, 1::2] - boxes[:, ::2]])
-    clip = np.repeat(np.arange(len(samples)), [len(sample[1]) for sample in samples])
     return {
         "img": torch.from_numpy(levels),
         "bboxes": torch.from_numpy(centred).float(),
         "batch_idx": torch.from_numpy(clip).float(),
         "cls": torch.zeros(len(boxes), 1),
+        "masks": torch.from_numpy(masks).float(),
+        "mask_clip": torch.from_numpy(mask_clip),
     }

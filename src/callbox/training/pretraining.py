@@ -1,6 +1,5 @@
 """Pretraining on simulated soundscapes, each from a site of its own."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,12 @@ from tqdm import tqdm
 from ultralytics.nn.tasks import DetectionModel
 
 from callbox.clips import cut, make_clips
-from callbox.frames import FRAMES
-from callbox.image import HOP, SAMPLE_RATE_HZ, Image, frame_count
+from callbox.image import SAMPLE_RATE_HZ, Image, frame_count
 from callbox.parallel import cores, ordered_map
 from callbox.schedule import Pretrain, Train
 from callbox.simulate.scene import Site
-from callbox.spectrogram import levels
+from callbox.spectrogram import lead, levels
+from callbox.store import new_frames
 from callbox.training.batches import Clips
 from callbox.training.trainer import Job, fit
 
@@ -24,29 +23,25 @@ SPECIES = 3
 MAX_NOISES = 3
 
 
-def pretrain(settings: Pretrain, network: str, image: Image) -> DetectionModel:
+def pretrain(settings: Pretrain, network: str, image: Image, folder: Path) -> DetectionModel:
     """It takes nothing else from `train`, so that experiments with those parameters all reuse it."""
     scenes, frames = int(np.ceil(settings.minutes * 60 / SCENE_S)), int(frame_count(SCENE_S))
-    with tempfile.TemporaryDirectory(prefix="callbox-", ignore_cleanup_errors=True) as scratch:
-        store = np.lib.format.open_memmap(
-            Path(scratch, FRAMES), "w+", np.uint8, (scenes * frames, image.bands)
-        )
+    with new_frames(folder, scenes * frames, image) as store:
 
         def record(scene: int) -> pd.DataFrame:
             rng = np.random.default_rng([settings.seed, scene])
-            site = Site.draw(SPECIES, scene % (MAX_NOISES + 1), rng)
+            site = Site.draw(SPECIES, scene % (MAX_NOISES + 1), rng).varied(rng)
             sound, calls = site.record(SCENE_S, rng)
             samples = soxr.resample(sound.astype(np.float32), site.rate_hz, SAMPLE_RATE_HZ)
-            lead = (image.fft - HOP) // 2
-            store[scene * frames :][:frames] = levels(np.pad(samples, (lead, lead + 1)), image)
+            store.write(scene * frames, [levels(np.pad(samples, (lead(image), lead(image) + 1)), image)])
             return calls.assign(dataset=".", recording=scene)
 
         calls = pd.concat(tqdm(ordered_map(record, range(scenes), cores()), "simulate", scenes, disable=None))
-        number = np.arange(scenes)
-        spans = pd.DataFrame(
-            {"dataset": ".", "recording": number, "start_s": 0.0, "row": number * frames, "frames": frames}
-        )
-        clips = make_clips(spans)
-        data = Clips(clips, cut(calls, clips, image), Path(scratch), image)
-        schedule = Train.model_validate({"network": network, "seed": settings.seed})
-        return fit(Job("simulated", schedule, data, None, None, settings.epochs), lambda *epoch: None)
+    number = np.arange(scenes)
+    spans = pd.DataFrame(
+        {"dataset": ".", "recording": number, "start_s": 0.0, "row": number * frames, "frames": frames}
+    )
+    clips = make_clips(spans)
+    data = Clips(clips, cut(calls, clips, image), folder, image)
+    schedule = Train.model_validate({"network": network, "seed": settings.seed})
+    return fit(Job("simulated", schedule, data, None, None, settings.epochs, folder))[0]

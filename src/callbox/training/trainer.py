@@ -1,126 +1,153 @@
 """ultralytics' detection trainer, fed from spectrograms and with the recipe's two schedules."""
 
 import copy
+import os
+import pickle
+import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils import DEFAULT_CFG, RANK
 from ultralytics.utils.torch_utils import unwrap_model
 
 from callbox.errors import CallboxError
+from callbox.network import SWITCHES
 from callbox.network.checkpoint import load_checkpoint
-from callbox.network.model import Painter, best_device, build
+from callbox.network.model import Painter, best_device, build, half_precision
 from callbox.parallel import cores
 from callbox.schedule import Train
 from callbox.training.batches import Augmented, Clips, Order, collate
+from callbox.training.loss import Learner
+from callbox.training.resuming import load_state, save_state
 from callbox.training.validation import validate
 
 MIN_FITNESS = 0.01
-BATCH_NORM_MOMENTUM = 0.03  # as ultralytics sets it
+SETTLING_STEPS = 161  # after which batch norm's momentum is 0.03, as ultralytics sets it
+MIN_CLIPS_PER_GPU = 8  # batch norm sees only one GPU's part of a batch
 
-# Gets each epoch's figures, and the averaged network as it then stands.
-Log = Callable[[dict[str, float], DetectionModel], None]
+# Each epoch's figures.
+History = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
 class Job:
+    """All of it must pickle, since each GPU's process gets a copy."""
+
     name: str
     settings: Train
     train: Clips
     val: Clips | None
     init: Path | None
     epochs: int
+    folder: Path
+    """Where each epoch's state is kept. If there is one, training goes on from it."""
     stop_early: bool = False
     """Stop when validation no longer improves, and keep the best epoch in place of the last."""
+    log: Callable[[History, DetectionModel], None] | None = None
+    """Called after each epoch, with the averaged network as it then stands."""
 
 
-def fit(job: Job, log: Log) -> DetectionModel:
+def fit(job: Job) -> tuple[DetectionModel, History]:
     """Train, and return a plain network on the CPU."""
-    total = job.epochs * len(job.train)
-    with (
-        tempfile.TemporaryDirectory(prefix="callbox-") as scratch,
-        tqdm(desc=job.name, total=total, unit="clip", disable=None) as progress,
-    ):
-        trainer = Trainer(job, log, progress, scratch)
-        trainer.train()
+    if not (load_state(job.folder) or {}).get("finished"):
+        with tempfile.TemporaryDirectory(prefix="callbox-") as scratch, mock.patch.dict(os.environ, SWITCHES):
+            try:
+                Trainer(overrides=arguments(job, Path(scratch))).train()
+            except subprocess.CalledProcessError:
+                raise CallboxError(f"{job.name}: training on several GPUs failed, as told above") from None
+    state = load_state(job.folder)
+    assert state is not None
     model = build(job.settings.network, job.train.image)
-    model.load_state_dict(trainer.kept)
-    return model.eval()
+    model.load_state_dict(state["kept"])
+    return model.eval(), state["history"]
 
 
-class MixedPrecision(DetectionModel):
-    """The network in bfloat16 where the processor has it. The loss and the weights stay in float32."""
+def arguments(job: Job, scratch: Path) -> dict[str, Any]:
+    """For several GPUs, ultralytics deletes save_dir and builds the trainer anew from these alone."""
+    (scratch / "job.pickle").write_bytes(pickle.dumps(job))
+    settings, device = job.settings, best_device()
+    gpus = gpus_for(settings.batch, torch.cuda.device_count()) if device.type == "cuda" else 0
+    return {
+        "model": "callbox.yaml",
+        "data": str(scratch / "job.pickle"),
+        "save_dir": str(scratch / "run"),
+        "device": ",".join(map(str, range(gpus))) or device.type,
+        "seed": settings.seed,
+        "epochs": job.epochs,
+        "patience": settings.patience if job.stop_early else 0,
+        "batch": settings.batch,
+        "nbs": settings.batch,  # a step for each batch: gathering 64 clips starves a small dataset
+        "optimizer": "AdamW",  # "auto" would ignore the learning rate
+        "lr0": settings.lr,
+        "momentum": 0.9,
+        "warmup_epochs": 1,
+        "warmup_bias_lr": 0,
+        "imgsz": 256,
+        "close_mosaic": 0,  # Augmented ends mixup itself
+        "amp": False,  # Learner does it, without the download that ultralytics checks it with
+        "plots": False,
+    }
 
-    def loss(self, batch: dict[str, torch.Tensor], preds: Any = None) -> Any:
-        device = batch["img"].device.type
-        if device == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        with torch.autocast(device, torch.bfloat16, enabled=native):
-            preds = self.predict(batch["img"])
-        return super().loss(
-            batch, {**preds, "boxes": preds["boxes"].float(), "scores": preds["scores"].float()}
-        )
+
+def gpus_for(batch: int, present: int) -> int:
+    """The most GPUs that share a batch evenly."""
+    return max(n for n in range(1, max(min(present, batch // MIN_CLIPS_PER_GPU), 1) + 1) if batch % n == 0)
 
 
 class Trainer(DetectionTrainer):
     ema: Any
     loss: Any
     model: Any
+    optimizer: Any
 
-    def __init__(self, job: Job, log: Log, progress: tqdm, scratch: str):
-        self.job, self.log, self.progress = job, log, progress
+    def __init__(self, cfg: Any = DEFAULT_CFG, overrides: Any = None, _callbacks: Any = None):
+        self.job: Job = pickle.loads(Path(overrides["data"]).read_bytes())
         self.kept: dict[str, torch.Tensor] = {}
-        settings = job.settings
-        overrides = {
-            "model": "callbox.yaml",
-            "save_dir": scratch,
-            "device": best_device(),
-            "seed": settings.seed,
-            "epochs": job.epochs,
-            "patience": settings.patience if job.stop_early else 0,
-            "batch": settings.batch,
-            "nbs": settings.batch,  # a step for each batch: gathering 64 clips starves a small dataset
-            "optimizer": "AdamW",  # "auto" would ignore the learning rate
-            "lr0": settings.lr,
-            "momentum": 0.9,
-            "warmup_epochs": 1,
-            "warmup_bias_lr": 0,
-            "imgsz": 256,
-            "close_mosaic": 0,  # Augmented ends mixup itself
-            "amp": False,  # MixedPrecision does it, without the download that ultralytics checks it with
-            "plots": False,
-        }
-        super().__init__(overrides=overrides)
-        torch.set_num_threads(cores())
-        self.paint = Painter(job.train.image).to(self.device)
+        self.history: History = []
+        self.progress = tqdm(disable=True)
+        super().__init__(cfg, overrides, _callbacks)
+        torch.set_num_threads(max(cores() // max(self.world_size, 1), 1))
 
     def get_dataset(self) -> dict[str, Any]:
         return {"train": "train", "val": "val", "nc": 1, "names": {0: "call"}}
 
+    @property
+    def memory_format(self) -> torch.memory_format:
+        """ultralytics reports wrong results from channels-last on Apple's GPUs."""
+        return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
+
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> DetectionModel:
-        model = build(self.job.settings.network, self.job.train.image, MixedPrecision)
+        model = build(self.job.settings.network, self.job.train.image, Learner)
         if self.job.init:
             model.load_state_dict(load_checkpoint(self.job.init)[0].state_dict())
-        return model.to(memory_format=torch.channels_last)
+        return model.to(memory_format=self.memory_format)
 
     def get_dataloader(
         self, dataset_path: str, batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> DataLoader:
-        job, settings = self.job, self.job.settings
+        """Only the one for training is ever read."""
+        job, settings, ranks = self.job, self.job.settings, max(self.world_size, 1)
         clips = Augmented(job.train, settings.seed, settings.mixup, job.epochs - settings.mixup_off_epochs)
-        order = Order(len(clips), settings.seed, max(rank, 0), max(self.world_size, 1))
-        workers = min(self.args.workers, cores() - 1)  # none on a CPU, whose cores all train
-        return DataLoader(clips, batch_size, sampler=order, collate_fn=collate, num_workers=workers)
+        workers = min(self.args.workers, max(cores() // ranks - 1, 0))  # none on a CPU, whose cores all train
+        return DataLoader(
+            clips,
+            batch_size,
+            sampler=Order(len(clips), settings.seed, max(rank, 0), ranks),
+            collate_fn=collate,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+            pin_memory=self.device.type == "cuda",
+        )
 
     def _build_train_pipeline(self) -> None:
         super(DetectionTrainer, self)._build_train_pipeline()  # less a check of the cap on detections
@@ -130,53 +157,89 @@ class Trainer(DetectionTrainer):
         return torch.optim.AdamW([{**group, "fused": True} for group in groups], fused=True)
 
     def preprocess_batch(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        batch = {key: value.to(self.device) for key, value in batch.items()}
-        batch["img"] = self.paint(batch["img"]).clone(memory_format=torch.channels_last)
+        batch = {key: value.to(self.device, non_blocking=value.is_pinned()) for key, value in batch.items()}
+        batch["img"] = self.paint(batch["img"]).clone(memory_format=self.memory_format)
         self.progress.update(len(batch["img"]))
         return batch
 
     def run_callbacks(self, event: str) -> None:
         """In place of all of ultralytics' integrations, whatever the user's settings turn on."""
         if event == "on_train_start":
-            # An average over about the last tenth of the steps. ultralytics' only sets in after thousands.
-            self.ema.decay = lambda step: min((1 + step) / (10 + step), 0.9999)
+            self._start()
         elif event == "on_train_epoch_start":
             self.train_loader.sampler.set_epoch(self.epoch)
         elif event == "on_train_batch_start" and self.job.init is None:
-            self._settle_batch_norm()
+            # Forget the made-up first statistics quickly, or a small dataset would end with a dead model.
+            for norm in self.norms:
+                norm.momentum = 5 / (5 + min(self.ema.updates, SETTLING_STEPS))
         elif event == "on_train_batch_end" and not self.loss.isfinite():
             raise CallboxError(
                 f"{self.job.name}: the loss is not a number in epoch {self.epoch + 1}. Lower train.lr"
             )
+        elif event == "teardown":
+            self.progress.close()
 
-    def _settle_batch_norm(self) -> None:
-        """Forget the made-up first statistics quickly, or a small dataset would end with a dead model."""
-        if (momentum := 5 / (5 + self.ema.updates)) >= BATCH_NORM_MOMENTUM:
-            for module in self.model.modules():
-                if isinstance(module, torch.nn.BatchNorm2d):
-                    module.momentum = momentum
+    def _start(self) -> None:
+        # An average over about the last tenth of the steps. ultralytics' only sets in after thousands.
+        self.ema.decay = lambda step: min((1 + step) / (10 + step), 0.9999)
+        self.paint = Painter(self.job.train.image).to(self.device)
+        self.norms = [module for module in self.model.modules() if isinstance(module, torch.nn.BatchNorm2d)]
+        clips = len(self.train_loader.sampler)
+        self.progress = tqdm(
+            desc=self.job.name,
+            initial=self.start_epoch * clips,
+            total=self.epochs * clips,
+            unit="clip",
+            disable=RANK > 0 or None,
+        )
+
+    def _parts(self) -> dict[str, Any]:
+        """With the counters, all that the next epoch depends on: batches come from the seed and the epoch."""
+        model = unwrap_model(self.model)
+        return {"model": model, "average": self.ema.ema, "optimizer": self.optimizer, "scaler": self.scaler}
+
+    def resume_training(self, ckpt: Any) -> None:
+        """ultralytics' own checkpoints hold only the averaged weights, in half precision."""
+        small_range = half_precision(self.device) == torch.float16
+        self.scaler = torch.amp.GradScaler(self.device.type, enabled=small_range)
+        if state := load_state(self.job.folder):
+            for name, part in self._parts().items():
+                if state[name]:  # a scaler that was off has no state
+                    part.load_state_dict(state[name])
+            self.kept, self.history, self.ema.updates = state["kept"], state["history"], state["steps"]
+            vars(self.stopper).update(state["stopper"])
+            self.start_epoch = len(self.history)
+            if RANK <= 0:
+                print(f"{self.job.name}: resuming after epoch {self.start_epoch}", flush=True)
 
     def get_validator(self) -> Any:
         return SimpleNamespace(metrics=SimpleNamespace(keys=[]))
 
     def validate(self) -> tuple[dict[str, float], float]:
-        scores = validate(self.ema.ema, self.job.val, self.device) if self.job.val else {}
+        scores = validate(self.ema.ema, self.job.val, self.device) if self.job.val and RANK <= 0 else {}
         fitness = scores.get("map50_95", 0)
         # Patience only runs from the first fitness above 0: a chance hit in the first epochs must not count.
         fitness = fitness if fitness >= MIN_FITNESS else 0
         return {f"val/{name}": round(score, 5) for name, score in scores.items()}, fitness
 
     def save_metrics(self, metrics: dict[str, float]) -> None:
-        figures = {name: value for name, value in metrics.items() if not name.startswith("lr/")}
-        self.log(figures, self.ema.ema)
+        self.history.append(
+            {key: float(value) for key, value in metrics.items() if not key.startswith("lr/")}
+        )
+        if self.job.log:
+            self.job.log(self.history, self.ema.ema)
+
+    def save_model(self) -> bool:
+        if not self.job.stop_early or self.stopper.best_epoch == self.epoch + 1:
+            self.kept = copy.deepcopy(self.ema.ema.state_dict())
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        counters = {"steps": self.ema.updates, "stopper": vars(self.stopper), "finished": bool(self.stop)}
+        save_state(state | counters | {"kept": self.kept, "history": self.history}, self.job.folder)
+        figures = self.history[-1]
         shown = ", ".join(
             f"{name} {figures[name]:.3f}" for name in ("train/box_loss", "val/map50") if name in figures
         )
         self.progress.write(f"{self.job.name}: epoch {self.epoch + 1}/{self.epochs}, {shown}")
-
-    def save_model(self) -> bool:
-        if not self.job.stop_early or self.stopper.best_epoch == self.epoch + 1:
-            self.kept = copy.deepcopy(unwrap_model(self.ema.ema).state_dict())
         return False
 
     def final_eval(self) -> None:

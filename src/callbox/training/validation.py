@@ -6,7 +6,7 @@ from torch.utils.data import DataLoader
 from ultralytics.nn.tasks import DetectionModel
 
 from callbox.detector import decode
-from callbox.geometry import in_mel
+from callbox.geometry import in_mel, stacked
 from callbox.matching import Overlaps
 from callbox.network.model import Inference
 from callbox.training.batches import Clips, collate
@@ -27,8 +27,7 @@ def validate(model: DetectionModel, clips: Clips, device: torch.device) -> dict[
     found = [
         decode(a, n, clips.image, LOWEST_CONFIDENCE) for a, n in zip(anchors, clips.frames.count, strict=True)
     ]
-    clip = np.repeat(np.arange(len(clips)), [len(boxes) for boxes in found])
-    detections = np.concatenate(found)
+    detections, clip = stacked(found, 5)
     overlaps = Overlaps(in_mel(detections[:, :4]), clip, in_mel(clips.boxes), clips.box_clip)
     curves = [overlaps.curve(detections[:, 4], iou) for iou in MAP_IOUS]
     return {

@@ -1,0 +1,141 @@
+"""Kill a small pipeline and `detect` at random moments, finish them, and compare with undisturbed runs.
+
+python benchmarks/faults.py [pipeline] [detect] [--moments N] [--seed N]
+
+Half of the runs get Ctrl-C and half SIGKILL. Each has one core, and the cores work side by side. For Linux.
+"""
+
+import argparse
+import contextlib
+import hashlib
+import os
+import queue
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from speed import HERE, recording
+
+sys.path.insert(0, str(HERE.parent / "tests"))
+from projects import ENVIRONMENT, run, set_params
+
+SMALL = {
+    "datasets": {"ridge": {"level": "call"}, "marsh": {"level": "bout"}},
+    "holdout": None,
+    "simulate.sites": {
+        "ridge": {"labels": "call", "recordings": 10, "seconds": 9, "species": 7, "noises": 0},
+        "marsh": {"labels": "bout", "recordings": 6, "seconds": 9, "species": 7, "noises": 0},
+    },
+    "baselines": [],
+    "rounds": {"round1": {"teacher": "calls"}},
+    "release.labels": "round1",
+    "rule.method": "consensus",
+    "train.batch": 4,
+    "train.teacher_epochs": 16,
+    "train.epochs": 4,
+}
+CORES = queue.Queue()
+
+
+def contents(folder):
+    """Every file that is not hidden or in a hidden folder."""
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    shown = (path for path in files if not any(part.startswith(".") for part in path.parts))
+    # The lock's stages are in the order in which they ran.
+    return {
+        path: hashlib.sha1((folder / path).read_bytes()).digest() for path in shown if path.name != "dvc.lock"
+    }
+
+
+def attempt(start, command, folder, fault=None):
+    """The seconds of the last run, the files that it leaves, and what went wrong on the way."""
+    shutil.copytree(start, folder)
+    core, problems = CORES.get(), []
+    words = ["taskset", "-c", str(core), *map(str, command)]
+    options = {
+        "cwd": folder,
+        "env": ENVIRONMENT,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.STDOUT,
+        "text": True,
+    }
+    try:
+        if fault:
+            with subprocess.Popen(words, start_new_session=True, **options) as first:
+                try:
+                    first.communicate(timeout=fault[0])
+                    problems.append("it ended before the signal")
+                except subprocess.TimeoutExpired:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(first.pid, fault[1])
+                    first.communicate()
+        started = time.perf_counter()
+        if (last := subprocess.run(words, **options)).returncode:
+            problems.append(f"the next run failed: {last.stdout[-1000:]}")
+        return time.perf_counter() - started, contents(folder), problems
+    finally:
+        CORES.put(core)
+
+
+def disturb(name, start, command, work, moments, rng):
+    """The number of runs that came out wrong. The undisturbed one stays in `work / name`."""
+    seconds, expected, problems = attempt(start, command, work / name)
+    assert not problems, problems
+    faults = [
+        (at, [signal.SIGKILL, signal.SIGINT][k % 2])
+        for k, at in enumerate(rng.uniform(0, 0.95 * seconds, moments))
+    ]
+
+    def trial(fault):
+        folder = work / f"{name}-{fault[0]}"
+        _, found, problems = attempt(start, command, folder, fault)
+        problems += [
+            f"{path} differs" for path in sorted({*expected, *found}) if expected.get(path) != found.get(path)
+        ]
+        print(
+            f"{name}, {fault[1].name} at {fault[0]:.1f} of {seconds:.1f} s: {'; '.join(problems) or 'same'}",
+            flush=True,
+        )
+        shutil.rmtree(folder)
+        return bool(problems)
+
+    with ThreadPoolExecutor(CORES.qsize()) as pool:
+        wrong = sum(pool.map(trial, faults))
+    print(f"{name}: {moments - wrong} of {moments} runs gave the same {len(expected)} files", flush=True)
+    return wrong
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", default=["pipeline", "detect"], help="pipeline, detect")
+    parser.add_argument("--moments", type=int, default=30, help="for each part")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for core in sorted(os.sched_getaffinity(0)):
+        CORES.put(core)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on its ignoring
+    rng, wrong = np.random.default_rng(arguments.seed), 0
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Path(scratch)
+        run("callbox", "init", work / "project", "--preset", "demo")
+        set_params(work / "project", SMALL)
+        moments = {part: arguments.moments * (part in arguments.parts) for part in ("pipeline", "detect")}
+        wrong += disturb("pipeline", work / "project", ["dvc", "repro"], work, moments["pipeline"], rng)
+
+        for number in range(12):
+            recording(work / "audio" / f"{number}.flac", 300, start_s=20 * number)
+        (work / "empty").mkdir()
+        model = work / "pipeline/models/release/model.onnx"
+        detect = ["callbox", "detect", work / "audio", "--model", model, "-o", "out", "--format", "raven"]
+        wrong += disturb("detect", work / "empty", detect, work, moments["detect"], rng)
+    sys.exit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main()

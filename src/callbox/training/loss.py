@@ -1,0 +1,42 @@
+"""ultralytics' detection loss, in mixed precision and blind to masked regions."""
+
+from typing import Any
+
+import torch
+from ultralytics.nn.tasks import DetectionModel
+from ultralytics.utils.tal import make_anchors
+
+from callbox.network.model import half_precision
+
+
+class Learner(DetectionModel):
+    """The network runs in half precision where that is faster. The loss and the weights stay in float32."""
+
+    criterion: Any = None
+
+    def loss(self, batch: dict[str, torch.Tensor], preds: Any = None) -> Any:
+        device = batch["img"].device
+        half = half_precision(device)
+        with torch.autocast(device.type, half, enabled=half is not None):
+            preds = self.predict(batch["img"])
+        self.criterion = self.criterion or self.init_criterion()
+        masked = masked_anchors(batch, *make_anchors(preds["feats"], self.stride))
+
+        def score_loss(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+            """In a masked region nothing counts as background. A call that reaches into it still teaches."""
+            loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
+            return loss.masked_fill(masked[..., None] & (targets == 0), 0)
+
+        self.criterion.bce = score_loss
+        return super().loss(
+            batch, {**preds, "boxes": preds["boxes"].float(), "scores": preds["scores"].float()}
+        )
+
+
+def masked_anchors(batch: dict[str, torch.Tensor], cells: torch.Tensor, stride: torch.Tensor) -> torch.Tensor:
+    """For each clip and anchor, whether the anchor's cell touches a mask. A thin mask thus counts too."""
+    masks = batch["masks"][:, None]
+    first, last = (cells - 0.5) * stride, (cells + 0.5) * stride
+    touches = ((masks[..., ::2] < last) & (masks[..., 1::2] > first)).all(dim=2)
+    counts = torch.zeros(len(batch["img"]), len(cells), device=cells.device)
+    return counts.index_add(0, batch["mask_clip"], touches.float()) > 0

@@ -1,0 +1,45 @@
+"""What a training has reached, kept after each epoch where DVC does not delete it."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from callbox.files import source_digest
+from callbox.layout import RESUME
+from callbox.network.checkpoint import save_torch
+
+STATE = "state.pt"
+
+
+@contextmanager
+def resume_folder(name: str, *inputs: object) -> Iterator[Path]:
+    """A folder that lasts until the block ends well, and only for these inputs and this code.
+
+    Of a path, the content counts. The code's digest stands for the version of the folder's format.
+    """
+    digest = hashlib.sha1(f"{source_digest()} {torch.__version__}".encode())
+    for item in inputs:
+        digest.update(item.read_bytes() if isinstance(item, Path) else repr(item).encode())
+    folder = (RESUME / name / digest.hexdigest()).absolute()
+    for stale in set(folder.parent.glob("*")) - {folder}:
+        shutil.rmtree(stale)
+    folder.mkdir(parents=True, exist_ok=True)
+    for partial in folder.glob(".*.partial"):
+        partial.unlink()
+    yield folder
+    (folder / STATE).unlink(missing_ok=True)  # first, so that it never outlives the files beside it
+    shutil.rmtree(folder.parent)
+
+
+def load_state(folder: Path) -> dict[str, Any] | None:
+    path = folder / STATE
+    return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
+
+
+def save_state(state: dict[str, Any], folder: Path) -> None:
+    save_torch(state, folder / STATE)
