@@ -36,8 +36,8 @@ DEMO = HERE.parent
 # For each dataset: its level, its recordings of an hour, and their annotations with the range of lengths.
 PUBLISHED = {
     "calls": ("call", 51, 60_000, (0.1, 1)),
-    "bouts": ("bout", 175, 81_000, (1, 8.2)),
-    "quiet": ("background", 157, 0, (1, 1)),
+    "bouts": ("bout", 183, 82_000, (1, 8.2)),
+    "quiet": ("background", 149, 0, (1, 1)),
     "unseen": ("call", 17, 10_000, (0.1, 1)),
 }
 PROPOSALS_PER_BOX = 10  # down to confidence 0.001. On the field corpus there are 5 to 7

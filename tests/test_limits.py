@@ -105,7 +105,7 @@ def test_detect_that_cannot_write_keeps_the_last_result(sites, model, tmp_path):
     callbox.detect(sites / "summit/audio", model, tmp_path)
     before = (tmp_path / "detections.csv").read_bytes()
     command = ["detect", sites / "summit/audio", "--model", model, "-o", ".", "--conf", 0.001]
-    assert "Error" in refused(*command, cwd=tmp_path, caps={resource.RLIMIT_FSIZE: 3000})
+    assert "Error" in refused(*command, cwd=tmp_path, caps={resource.RLIMIT_FSIZE: 30_000})
     assert (tmp_path / "detections.csv").read_bytes() == before
     after = callbox.detect(sites / "summit/audio", model, tmp_path, conf=0.001).boxes
     assert after.equals(callbox.detect(sites / "summit/audio", model, conf=0.001).boxes)

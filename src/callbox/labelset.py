@@ -33,9 +33,11 @@ class LabelSet:
     """Regions in doubt, which teach neither a call nor background. Without any there is no file."""
 
     @classmethod
-    def read(cls, folder: Path) -> "LabelSet":
+    def read(cls, folder: Path, brief: bool = False) -> "LabelSet":
+        """`brief` leaves out where the clips are, which is most of their size and no use for counting."""
+        clips = read_table(folder / CLIPS_FILE, ["clip", "dataset", "level", "use"] if brief else None)
         masks = read_table(folder / MASKS_FILE) if (folder / MASKS_FILE).exists() else no_masks()
-        return cls(read_table(folder / CLIPS_FILE), read_table(folder / BOXES_FILE), masks)
+        return cls(clips, read_table(folder / BOXES_FILE), masks)
 
     def write(self, folder: Path) -> None:
         if len(self.masks):

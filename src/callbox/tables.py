@@ -19,12 +19,17 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         pq.write_table(arrow.replace_schema_metadata({STAMP: str(FORMAT)}), partial, compression="zstd")
 
 
-def read_table(path: Path) -> pd.DataFrame:
+def read_table(path: Path, columns: list[str] | None = None) -> pd.DataFrame:
     with pq.ParquetFile(path) as file:
         stamp = (file.schema_arrow.metadata or {}).get(STAMP, b"none").decode()
         if stamp != str(FORMAT):
             raise newer_format(path, stamp, FORMAT)
-        return file.read().to_pandas()
+        # Group by group, or Arrow would hold the decoder's buffers for all rows at once.
+        groups = [file.read_row_group(k, columns) for k in range(file.num_row_groups)]
+    table = pa.concat_tables(groups).to_pandas()
+    del groups
+    pa.default_memory_pool().release_unused()
+    return table
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -33,12 +33,12 @@ class RoundResult:
         return self.outcomes.join(self.clips["dataset"], on="clip", how="inner")
 
 
-def read_rounds(params: Params) -> dict[str, RoundResult]:
+def read_rounds(params: Params, brief: bool = False) -> dict[str, RoundResult]:
     return {
         name: RoundResult(
             round_.teacher,
             params.rule_for(name),
-            LabelSet.read(LABELS / name),
+            LabelSet.read(LABELS / name, brief),
             read_table(LABELS / name / OUTCOMES_FILE),
             read_table(PROPOSALS / f"{name}.parquet"),
         )

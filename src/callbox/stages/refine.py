@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from callbox.detector import Detector
+from callbox.geometry import at_least
 from callbox.labelset import OUTCOMES_FILE, LabelSet
 from callbox.layout import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
 from callbox.params import Params
@@ -23,6 +24,7 @@ def run(params: Params, name: str) -> None:
         refined, outcomes = by_consensus(bouts, teacher, SPECTROGRAMS, rule)
     else:
         proposals = read_table(PROPOSALS / f"{name}.parquet")
+        proposals = proposals[at_least(proposals["confidence"].to_numpy(), rule.conf)]  # most are weaker
         refined, outcomes = by_published_rule(bouts, proposals, rule)
 
     # The bouts come first, so that their clips keep the numbers that proposals and outcomes use.

@@ -13,17 +13,21 @@ from callbox.tables import write_csv
 
 
 def run(params: Params) -> None:
-    rounds = read_rounds(params)
+    rounds = read_rounds(params, brief=True)
     scored = {
-        name: rounds[name].labels if name in rounds else LabelSet.read(LABELS / name)
+        name: rounds[name].labels if name in rounds else LabelSet.read(LABELS / name, brief=True)
         for name in params.scored
     }
     tables = {
-        "label_style": label_tables.label_style(LabelSet.read(CLIPS), params.rule, params.spectrogram),
+        "label_style": label_tables.label_style(
+            LabelSet.read(CLIPS, brief=True), params.rule, params.spectrogram
+        ),
         "rounds": label_tables.per_round(rounds),
         "transitions": label_tables.transitions(rounds),
         "discards": label_tables.discards(rounds),
-        "boxes": label_tables.boxes_per_split(scored | {"release": LabelSet.read(LABELS / "release")}),
+        "boxes": label_tables.boxes_per_split(
+            scored | {"release": LabelSet.read(LABELS / "release", brief=True)}
+        ),
         "steps": model_tables.steps(params),
     }
     for name, table in tables.items():
