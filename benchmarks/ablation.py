@@ -38,7 +38,7 @@ PAUSE_S = 5  # calls of one species are one bout up to this far apart
 
 WITHOUT = {
     "trusting call-sized boxes": (consensus, "_trusted", lambda length_s, *_: np.zeros(len(length_s), bool)),
-    "the three changed views": (views, "VIEWS", views.VIEWS[:1]),
+    "the changed views": (views, "VIEWS", views.VIEWS[:1]),
     "the fit to the band": (consensus, "_band_fit", lambda *_: 1),
     "one call at a time": (consensus, "_one_at_a_time", lambda boxes, *_: np.arange(len(boxes))),
     "resemblance": (consensus, "_resemblance", lambda *_: 1),

@@ -101,8 +101,8 @@ def test_any_verdict_is_sound(drawn, seen):
     assert len(calls) or result.outcome.all()
 
 
-@pytest.mark.parametrize("change", views.VIEWS)
-def test_each_view_puts_a_sound_back_where_it_is(change):
+@pytest.mark.parametrize("view", views.VIEWS)
+def test_each_view_puts_a_sound_back_where_it_is(view):
     def outline(levels):
         frame, band = np.nonzero(levels[0])
         return np.array([[[frame.min(), frame.max() + 1, band.min(), band.max() + 1, 0.9]]])
@@ -110,7 +110,7 @@ def test_each_view_puts_a_sound_back_where_it_is(change):
     levels, window = np.zeros((1024, 128), np.uint8), list(windows(3000, 1024))[1]
     levels[500:530, 40:60] = 200
     teacher = Detector(outline, Card(spectrogram=Image(), window_s=12, threshold=0, val_f1_iou50=0))
-    found = Image().to_pixels(views._view(teacher, window, levels, *change)[:, :4])
+    found = Image().to_pixels(views._view(teacher, window, levels, view)[:, :4])
     assert found[0] == pytest.approx([window.first + 500, window.first + 530, 40, 60], abs=0.8)
 
 

@@ -89,6 +89,18 @@ def test_each_format_holds_the_same_boxes(audio, model, tmp_path, format):
     ]
 
 
+@pytest.mark.parametrize("format", ["csv", "raven", "audacity", "json"])
+def test_writing_in_parts_gives_the_same_files(audio, model, tmp_path, format, monkeypatch):
+    for name in ("a", "z"):
+        soundfile.write(audio / f"{name}.wav", np.zeros(8000), 8000)
+    result = callbox.detect(audio, model)
+    whole = tmp_path / "whole" / (f"detections.{format}" if format in {"csv", "json"} else "")
+    files = callbox.write_annotations(result.boxes, format, whole, recordings=result.recordings["recording"])
+    monkeypatch.setattr(detection, "PART_BOXES", 1)
+    assert callbox.detect(audio, model, tmp_path / "parts", format=format, return_boxes=False).boxes.empty
+    assert all((tmp_path / "parts" / file.name).read_bytes() == file.read_bytes() for file in files)
+
+
 def test_a_long_recording_gives_its_parts_calls_on_any_number_of_cores(audio, model, tmp_path, monkeypatch):
     part, rate = soundfile.read(min(audio.iterdir()))
     soundfile.write(tmp_path / "long.wav", np.tile(part, 10), rate)

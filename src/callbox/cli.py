@@ -187,12 +187,20 @@ def detect(
     from callbox import detection
 
     result = detection.detect(
-        audio, model, out, format=format, conf=conf, phrase_gap_s=phrase_gap, channel=channel
+        audio,
+        model,
+        out,
+        format=format,
+        conf=conf,
+        phrase_gap_s=phrase_gap,
+        channel=channel,
+        return_boxes=False,
     )
     failed = result.recordings["status"] == "failed"
+    calls = result.recordings["detections"].sum()
     _tell(
         *(f"Skipped {problem}" for problem in result.recordings["problem"][failed]),
-        f"{(~failed).sum():,} of {len(failed):,} recordings done. Wrote {len(result.boxes):,} calls to {out}",
+        f"{(~failed).sum():,} of {len(failed):,} recordings done. Wrote {calls:,} calls to {out}",
     )
     if failed.any():
         raise typer.Exit(1)

@@ -25,7 +25,7 @@ from callbox.geometry import (
 from callbox.image import Image
 from callbox.rule import Rule, merged
 
-AGREE_IOU = 0.4
+AGREE_IOU = 0.5
 DOUBT_SHARE = 0.3  # of rule.conf: a weaker box is not even in doubt
 SAME_TIME_SHARE = 0.3
 FALLS_SHORT_SHARE = 0.5

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -14,20 +14,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.annotations import FORMATS, write_annotations, write_detect_log
+from callbox.annotations import FORMATS, write_detect_log, write_detections
 from callbox.audio import name_recordings, open_recording
 from callbox.cluster import Worker, spread
 from callbox.detector import Detector
 from callbox.errors import CallboxError
 from callbox.files import PathLike, as_text
 from callbox.fusion import fuse
-from callbox.geometry import EDGES
+from callbox.geometry import EDGES, stacked
 from callbox.image import frame_count
 from callbox.journal import Journal, open_journal
 from callbox.spectrogram import spectrogram_blocks
 
 LABEL = "call"
 MIN_CONF = 0.001
+PART_BOXES = 50_000
 
 # A recording's duration, its detections, and what was wrong with it ("" if nothing).
 Outcome = tuple[float, np.ndarray, str]
@@ -50,11 +51,13 @@ def detect(
     conf: float | None = None,
     phrase_gap_s: float = 0,
     channel: int | None = None,
+    return_boxes: bool = True,
 ) -> Detections:
     """Find the calls in files and folders. A bad recording is listed as failed, and the others finish.
 
     With the folder `out`, the result is also written there, and a run that was interrupted goes on.
     `conf` defaults to the model's threshold. `channel` counts from 1, and defaults to a mix of all.
+    Without `return_boxes` the calls are only written, and memory does not grow with their number.
     """
     if format not in FORMATS:
         raise CallboxError(f"format is {format!r}, and must be one of {', '.join(FORMATS)}")
@@ -73,25 +76,34 @@ def detect(
     work = partial(_one, detector, conf, phrase_gap_s, channel)
 
     with nullcontext() if out is None else open_journal(Path(out)) as journal:
-        outcomes: dict[str, Outcome] = {}
+        listed: dict[str, tuple[float, int, str]] = {}  # the duration, count and problem of each recording
+        held: dict[str, np.ndarray] = {}  # its detections, where there is no journal to keep them
         left = []
         for name, path in paths.items():
             size, inputs = _identity(path, recipe)
             if journal and (earlier := journal.finished(name, inputs)):
-                outcomes[name] = *earlier, ""
+                listed[name] = *earlier, ""
             else:
                 left.append((name, size, inputs))
         jobs, sizes = [paths[name].absolute() for name, _, _ in left], [size for _, size, _ in left]
         with closing(spread(work, jobs, sizes, "detect", detector.wants_gpu)) as finished:
             for k, (duration_s, found, problem) in finished:
                 name, _, inputs = left[k]
-                outcomes[name] = duration_s, found, problem
-                if journal and not problem:
+                listed[name] = duration_s, len(found), problem
+                if not journal:
+                    held[name] = found
+                elif not problem:
                     journal.finish(name, inputs, duration_s, found)
-        result = _tabulate({name: outcomes.pop(name) for name in paths})
+
+        recordings = pd.DataFrame(
+            [listed[name] for name in paths], columns=["duration_s", "detections", "problem"]
+        )
+        recordings.insert(0, "recording", list(paths))
+        recordings.insert(1, "status", np.where(recordings["problem"] == "", "done", "failed"))
         if journal:
-            _write(result, format, journal)
-    return result
+            _write(recordings, format, journal)
+        names = recordings.query("status == 'done'")["recording"].tolist() if return_boxes else []
+        return Detections(_table(names, journal.detections if journal else held.pop), recordings)
 
 
 def _identity(path: Path, recipe: str) -> tuple[int, str]:
@@ -119,26 +131,27 @@ def _one(
         return math.nan, np.empty((0, 5)), as_text(f"{path}: {error.strerror}")
 
 
-def _tabulate(outcomes: Mapping[str, Outcome]) -> Detections:
-    durations_s, found, problems = zip(*outcomes.values(), strict=True)
-    names, counts = pd.array(list(outcomes), dtype="str"), [len(boxes) for boxes in found]
-    boxes = pd.DataFrame(np.concatenate(found), columns=[*EDGES, "confidence"])
-    boxes.insert(0, "recording", pd.Series(names.repeat(counts)))
+def _table(names: list[str], detections: Callable[[str], np.ndarray]) -> pd.DataFrame:
+    found, recording = stacked([detections(name) for name in names], 5)
+    boxes = pd.DataFrame(found, columns=[*EDGES, "confidence"])
+    boxes.insert(0, "recording", pd.Series(pd.array(names, dtype="str").take(recording)))
     boxes.insert(5, "label", LABEL)
-    status = ["failed" if problem else "done" for problem in problems]
-    columns = {"status": status, "duration_s": durations_s, "detections": counts, "problem": problems}
-    return Detections(boxes, pd.DataFrame({"recording": names, **columns}))
+    return boxes
 
 
-def _write(result: Detections, format: str, journal: Journal) -> None:
+def _write(recordings: pd.DataFrame, format: str, journal: Journal) -> None:
+    """From the journal, a part at a time: a year of monitoring has more calls than memory holds."""
+    done = recordings[recordings["status"] == "done"]
+    groups = [
+        part.tolist() for _, part in done["recording"].groupby(done["detections"].cumsum() // PART_BOXES)
+    ]
+    parts = ((names, _table(names, journal.detections)) for names in groups or [[]])
     staging = journal.folder / ".callbox-staging"
     shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
     staging.mkdir()
     try:
-        done = result.recordings.loc[result.recordings["status"] == "done", "recording"].tolist()
-        target = staging / f"detections.{format}" if format in {"csv", "json"} else staging
-        write_annotations(result.boxes, format, target, recordings=done)
-        write_detect_log(result.recordings, staging)
+        write_detections(parts, done["recording"].tolist(), format, staging)
+        write_detect_log(recordings, staging)
         journal.publish(staging)
     finally:
         shutil.rmtree(staging)

@@ -72,6 +72,10 @@ def padded(frames: np.ndarray, length: int) -> np.ndarray:
     return out
 
 
+def shaded(levels: np.ndarray, contrast: float, brightness: float = 0) -> np.ndarray:
+    return (np.arange(256) * contrast + brightness).clip(0, 255).astype(np.uint8).take(levels)
+
+
 def resampled(levels: np.ndarray, scale: np.ndarray, shift: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Each pixel moved to `pixel * scale + shift`, in frames and bands. What comes into view is silent.
 

@@ -12,6 +12,7 @@ from callbox.errors import CallboxError, newer_format, raise_problems
 
 FILE = ".callbox-journal"
 FORMAT = 1
+BOX = np.dtype(("<f8", 5))
 
 SETUP = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -28,15 +29,18 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, folder: Path):
         self.database, self.folder = database, folder
 
-    def finished(self, recording: str, inputs: str) -> tuple[float, np.ndarray] | None:
-        """The duration and detections from an earlier run, if all of its `inputs` were the same."""
-        query = "SELECT duration_s, boxes FROM finished WHERE recording = ? AND inputs = ?"
-        row = self.database.execute(query, (recording, inputs)).fetchone()
-        return row and (row[0], np.frombuffer(row[1], "<f8").reshape(-1, 5))
+    def finished(self, recording: str, inputs: str) -> tuple[float, int] | None:
+        """The duration and count of detections from an earlier run, if all of its `inputs` were the same."""
+        query = "SELECT duration_s, length(boxes) / ? FROM finished WHERE recording = ? AND inputs = ?"
+        return self.database.execute(query, (BOX.itemsize, recording, inputs)).fetchone()
+
+    def detections(self, recording: str) -> np.ndarray:
+        query = "SELECT boxes FROM finished WHERE recording = ?"
+        return np.frombuffer(self.database.execute(query, (recording,)).fetchone()[0], BOX)
 
     def finish(self, recording: str, inputs: str, duration_s: float, boxes: np.ndarray) -> None:
         with self.database:
-            values = (recording, inputs, duration_s, boxes.astype("<f8").tobytes())
+            values = (recording, inputs, duration_s, boxes.astype(BOX.base).tobytes())
             self.database.execute("REPLACE INTO finished VALUES (?, ?, ?, ?)", values)
 
     def publish(self, staging: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +13,30 @@ from callbox.detector import Detector
 from callbox.frames import Source
 from callbox.fusion import Window, windows
 from callbox.geometry import EDGES, simultaneous
-from callbox.image import CLIP_FRAMES, FRAME_S, resampled
+from callbox.image import CLIP_FRAMES, FRAME_S, resampled, shaded
 from callbox.parallel import ordered_map
 from callbox.rule import OUTCOMES, Rule
 
-# The scale of time, a delay in frames, and a shift in pitch as a share of the bands. A faster view shows a
-# call of several notes as one.
-VIEWS = [(1, 0, 0), (0.9, 9, 5 / 128), (0.8, 0, 2 / 128), (0.67, 0, 0)]
+
+class View(NamedTuple):
+    time_scale: float = 1
+    delay_frames: int = 0
+    pitch: float = 0
+    """Upwards, as a share of the bands."""
+    contrast: float = 1
+
+
+# The delays put a call at other places in the network's grid. A faster view shows several notes as one call.
+VIEWS = [
+    View(),
+    View(delay_frames=11, pitch=6 / 128),
+    View(delay_frames=8, pitch=-6 / 128),
+    View(delay_frames=6, pitch=-2 / 128, contrast=1.25),
+    View(delay_frames=10, pitch=2 / 128, contrast=0.8),
+    View(time_scale=0.9, delay_frames=9, pitch=5 / 128),
+    View(time_scale=0.8, pitch=2 / 128),
+    View(time_scale=0.67),
+]
 VIEW_CONFIDENCE = 0.01
 STRIDE_FRAMES = 32
 
@@ -72,23 +90,22 @@ def _windows(drawn: np.ndarray, frames: int, length: int) -> list[Window]:
 def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
     drawn, shown, frames = job
 
-    def look(view: tuple[Window, np.ndarray]) -> list[np.ndarray]:
+    def look(part: tuple[Window, np.ndarray]) -> list[np.ndarray]:
         worker.advance(1 / len(shown))
-        return [_view(teacher, view[0], view[1], *change) for change in VIEWS]
+        return [_view(teacher, *part, view) for view in VIEWS]
 
     per_window = list(ordered_map(look, zip(shown, frames, strict=True), worker.threads))
     seen = [np.concatenate(found) for found in zip(*per_window, strict=True)]
     return decide(drawn, seen, rule, teacher.card.spectrogram)
 
 
-def _view(
-    teacher: Detector, window: Window, levels: np.ndarray, scale: float, delay: int, pitch: float
-) -> np.ndarray:
+def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> np.ndarray:
     """The boxes that a window owns, seen changed and put back where they belong."""
     image = teacher.card.spectrogram
-    scales, shifts = np.array([scale, 1]), np.array([delay, -round(pitch * image.bands)])
-    frames = int(np.ceil(len(levels) * scale + delay))
-    changed = resampled(levels, scales, shifts, (frames, image.bands))
+    scales = np.array([view.time_scale, 1])
+    shifts = np.array([view.delay_frames, -round(view.pitch * image.bands)])
+    frames = int(np.ceil(len(levels) * view.time_scale + view.delay_frames))
+    changed = resampled(shaded(levels, view.contrast), scales, shifts, (frames, image.bands))
     found = teacher.in_window(changed, max(frames + -frames % STRIDE_FRAMES, CLIP_FRAMES), 0, VIEW_CONFIDENCE)
     pixels = (image.to_pixels(found[:, :4]) - shifts.repeat(2)) / scales.repeat(2)
     pixels = pixels.clip(0, np.repeat(levels.shape, 2))

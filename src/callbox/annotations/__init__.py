@@ -3,7 +3,12 @@
 from callbox.annotations.locating import align, locate, read_located
 from callbox.annotations.model import FORMATS, Annotations
 from callbox.annotations.reading import read_annotations, table_files
-from callbox.annotations.writing import format_annotations, write_annotations, write_detect_log
+from callbox.annotations.writing import (
+    format_annotations,
+    write_annotations,
+    write_detect_log,
+    write_detections,
+)
 
 __all__ = [
     "FORMATS",
@@ -16,4 +21,5 @@ __all__ = [
     "table_files",
     "write_annotations",
     "write_detect_log",
+    "write_detections",
 ]

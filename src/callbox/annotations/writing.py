@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from callbox.annotations.model import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layo
 from callbox.annotations.names import folded, split_name
 from callbox.annotations.reading import DETECT_LOG
 from callbox.errors import CallboxError
-from callbox.files import write_bytes
+from callbox.files import replacing, write_bytes
 
 _ENDINGS = {"csv": ".csv", "raven": ".Table.1.selections.txt", "audacity": ".txt", "json": ".json"}
 
@@ -50,15 +50,38 @@ def write_annotations(
         return [_write(out, format_annotations(boxes, format, durations_s=durations_s))]
     boxes = _arranged(boxes, format)
     names = sorted({*boxes["recording"].unique(), *recordings})
-    codes = pd.Index(names, dtype="str").get_indexer(pd.Index(boxes["recording"]))
+    return _write_each(boxes, format, dict(zip(names, _table_names(names, format), strict=True)), out)
+
+
+def write_detections(
+    parts: Iterable[tuple[Sequence[str], pd.DataFrame]], recordings: Sequence[str], format: str, folder: Path
+) -> None:
+    """One part at a time, of at least one. Each is some of the `recordings` and their boxes."""
+    if format in {"raven", "audacity"}:
+        tables = dict(zip(recordings, _table_names(recordings, format), strict=True))
+        for names, boxes in parts:
+            _write_each(_arranged(boxes, format), format, {name: tables[name] for name in names}, folder)
+        return
+    with replacing(folder / f"detections.{format}") as path, path.open("wb") as file:
+        count = 0
+        for number, (_, boxes) in enumerate(parts):
+            layout = _layout(_arranged(boxes, format), format, count + np.arange(1, len(boxes) + 1), 0.0)
+            before = layout.head if number == 0 else layout.between if count and len(boxes) else ""
+            file.write((before + layout.between.join(layout.lines.to_pylist())).encode())
+            count += len(boxes)
+        file.write(layout.tail.encode())
+
+
+def _write_each(boxes: pd.DataFrame, format: str, tables: Mapping[str, str], out: Path) -> list[Path]:
+    codes = pd.Index(list(tables), dtype="str").get_indexer(pd.Index(boxes["recording"]))
     order = np.argsort(codes, kind="stable")
-    bounds = np.searchsorted(codes[order], np.arange(len(names) + 1))
+    bounds = np.searchsorted(codes[order], np.arange(len(tables) + 1))
     numbers = np.arange(1, len(boxes) + 1) - bounds[codes[order]]
     layout = _layout(boxes.take(order).reset_index(drop=True), format, numbers, 0.0)
     lines = layout.lines.to_pylist()
     return [
         _write(out / table, _table(layout, lines[bounds[i] : bounds[i + 1]]))
-        for i, table in enumerate(_table_names(names, _ENDINGS[format]))
+        for i, table in enumerate(tables.values())
     ]
 
 
@@ -89,8 +112,9 @@ def _table(layout: Layout, lines: list[str]) -> str:
     return layout.head + layout.between.join(lines) + layout.tail
 
 
-def _table_names(recordings: Sequence[str], ending: str) -> list[str]:
+def _table_names(recordings: Sequence[str], format: str) -> list[str]:
     """A relative path for each recording's table: none hidden, and no two alike in any letter case."""
+    ending = _ENDINGS[format]
     names = [split_name(recording) for recording in recordings]
     stems = [
         "/".join(re.sub(r"^\.|^[A-Za-z]:|[\0-\x1f]|^$", "_", part) for part in (*name.folders, name.stem))

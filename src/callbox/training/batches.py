@@ -10,7 +10,7 @@ import torch
 from callbox.clips import is_sliver
 from callbox.frames import Frames
 from callbox.geometry import EDGES, area, intersection, stacked
-from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled
+from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled, shaded
 
 MAX_STRETCH = 1.3
 MAX_TIME_SHIFT = 0.1  # of the clip
@@ -88,8 +88,8 @@ def warp(levels: np.ndarray, boxes: np.ndarray, masks: np.ndarray, rng: np.rando
     size = np.array([frames, bands])
     shift = size * ([moment * MAX_TIME_SHIFT, pitch * MAX_PITCH_SHIFT] + (1 - scale) / 2)
 
-    shades = np.arange(256) * MAX_CONTRAST**contrast + brightness * MAX_BRIGHTNESS
-    levels = resampled(shades.clip(0, 255).astype(np.uint8).take(levels), scale, shift, levels.shape)
+    levels = shaded(levels, MAX_CONTRAST**contrast, brightness * MAX_BRIGHTNESS)
+    levels = resampled(levels, scale, shift, levels.shape)
 
     moved, masks = (regions * scale.repeat(2) + shift.repeat(2) for regions in (boxes, masks))
     shown = intersection(moved, np.array([[0, frames, 0, bands]]))
