@@ -10,7 +10,6 @@ import argparse
 import contextlib
 import hashlib
 import io
-import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -28,7 +27,8 @@ from callbox.params import load_params
 from callbox.proposals import propose
 from callbox.relabel import by_consensus, by_published_rule
 from callbox.rule import Rule
-from callbox.stages import train
+from callbox.simulate.scene import Site
+from callbox.stages import init, train
 from callbox.tables import read_table
 from callbox.truth import compare_labels, with_true_calls
 
@@ -46,19 +46,23 @@ WITHOUT = {
 }
 
 
-def teacher(project, folder, seed, labels):
-    """Trained once, and each window seen once."""
-    if not (folder / MODELS / "calls/model.onnx").exists():
-        shutil.rmtree(folder, ignore_errors=True)
-        for shared in (PARAMS, SPECTROGRAMS, INIT):
+def run_stage(project, folder, stage, *names, **settings):
+    """In `folder`, with the project's params and whatever else of it the folder lacks."""
+    for shared in (PARAMS, SPECTROGRAMS, *[INIT] * (stage is train)):
+        if not (folder / shared).exists():
             (folder / shared).parent.mkdir(parents=True, exist_ok=True)
             (folder / shared).symlink_to(project / shared)
-        with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
-            params = load_params()
-            labels.write(LABELS / "calls")
-            settings = params.train.model_copy(update={"seed": seed})
-            train.run(params.model_copy(update={"train": settings}), "calls")
-    detector, seen = Detector.open(folder / MODELS / "calls/model.onnx"), {}
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()):
+        params = load_params()
+        stage.run(params.model_copy(update={"train": params.train.model_copy(update=settings)}), *names)
+
+
+def teacher(project, folder, labels, name="calls", **settings):
+    """Trained once, and each window seen once."""
+    if not (folder / MODELS / name / "model.onnx").exists():
+        labels.write(folder / LABELS / name)
+        run_stage(project, folder, train, name, **settings)
+    detector, seen = Detector.open(folder / MODELS / name / "model.onnx"), {}
 
     def network(levels):
         if (key := hashlib.sha1(levels).digest()) not in seen:
@@ -73,10 +77,15 @@ def demo_cases(work, seed):
     with contextlib.chdir(DEMO):
         params = load_params()
         bouts, true = with_true_calls(LabelSet.read(CLIPS).of(params.training_sets("bout")), params)
-    yield DEMO, teacher(DEMO, work / f"demo{seed}", seed, LabelSet.read(DEMO / LABELS / "calls")), bouts, true
+    yield (
+        DEMO,
+        teacher(DEMO, work / f"demo{seed}", LabelSet.read(DEMO / LABELS / "calls"), seed=seed),
+        bouts,
+        true,
+    )
 
 
-def field_cases(work, seed):
+def field_cases(work, seed, name="field", start="field", **settings):
     project = work / "field"
     calls = read_table(project / TABLES / "calls/annotations.parquet").assign(dataset="calls")
     calls = calls.sort_values(["recording", "label", "start_s"], ignore_index=True)
@@ -90,10 +99,18 @@ def field_cases(work, seed):
         clips.loc[clips["use"] == "val", "use"] = "train"
         clips.loc[own & (turn == 0), "use"] = "none"
         clips.loc[own & (turn == 1), "use"] = "val"
-        detector = teacher(project, work / f"field{seed}-{fold}", seed, labels)
+        detector = teacher(work / start, work / f"{name}{seed}-{fold}", labels, seed=seed, **settings)
         true = LabelSet(clips.assign(dataset=clips["dataset"].where(turn == 0)), labels.boxes).of(["calls"])
         human = cut(drawn, true.clips, detector.card.spectrogram).assign(label="", annotation_id="")
         yield project, detector, LabelSet(true.clips, human), true
+
+
+def second_round(work, seed, masks):
+    """The demo's case with a teacher that has learnt from round 1's consensus labels."""
+    project, first, bouts, true = next(demo_cases(work, seed))
+    made = agreed(project, first, bouts)
+    labels = (made if masks else LabelSet(made.clips, made.boxes)) + LabelSet.read(DEMO / LABELS / "calls")
+    yield project, teacher(DEMO, work / f"masks{masks}{seed}", labels, "round1", seed=seed), bouts, true
 
 
 def published(project, detector, bouts):
@@ -123,19 +140,33 @@ def main():
     work = arguments.folder.resolve()
     field.build(work / "field", everything=False)
     field.run("dvc", "repro", "--quiet", "init", "labels_calls", cwd=work / "field")
-    sets = [
-        [list(cases(work, seed)) for seed in range(arguments.seeds)] for cases in (demo_cases, field_cases)
-    ]
+    if not (work / "plain" / INIT / "weights.pt").exists():
+        with mock.patch.object(Site, "varied", lambda site, rng: site):
+            run_stage(work / "field", work / "plain", init)
 
-    def row(name, method):
+    def by_seed(cases, **options):
+        return [list(cases(work, seed, **options)) for seed in range(arguments.seeds)]
+
+    def row(name, method, sets):
         print("| " + " | ".join([name, *cells(method, sets)]) + " |", flush=True)
 
     print("| Rule | Demo: label F1 | Boxes per true | Real: label F1 | Boxes per true |\n" + "|---" * 5 + "|")
-    row("Published", published)
-    row("Consensus", agreed)
+    both = [by_seed(demo_cases), by_seed(field_cases)]
+    row("Published", published, both)
+    row("Consensus", agreed, both)
     for name, change in WITHOUT.items():
         with mock.patch.object(*change):
-            row(f"without {name}", agreed)
+            row(f"without {name}", agreed, both)
+    row("without blending the teacher | |", agreed, [by_seed(field_cases, name="unblended", blend=0)])
+    row("without varied pretraining | |", agreed, [by_seed(field_cases, name="plain", start="plain")])
+    for masks in (True, False):
+        cases = by_seed(second_round, masks=masks)
+        val_f1 = np.mean([seed[0][1].card.val_f1_iou50 for seed in cases])
+        row(
+            f"Round 2, taught {'with' if masks else 'without'} masks (validation F1 {val_f1:.3f})",
+            agreed,
+            [cases],
+        )
 
 
 if __name__ == "__main__":

@@ -82,6 +82,11 @@ def test_calls_widen_to_a_band_that_none_of_them_reaches():
     assert verdict([(0, 10, *WHOLE_BAND)], [low])[0] == [low]
 
 
+def test_the_notes_of_a_varied_song_stay_as_they_are():
+    notes = [call(k, 0.9, band=(2000 + 400 * k, 2350 + 400 * k)) for k in range(5)]
+    assert [box[:4] for box in verdict([BOUT], notes)[0]] == [note[:4] for note in notes]
+
+
 @given(
     st.lists(boxes(), max_size=5),
     st.lists(st.lists(st.tuples(boxes(), confidences), max_size=8), min_size=1, max_size=4),

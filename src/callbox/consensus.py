@@ -28,6 +28,7 @@ from callbox.rule import Rule, merged
 AGREE_IOU = 0.5
 DOUBT_SHARE = 0.3  # of rule.conf: a weaker box is not even in doubt
 SAME_TIME_SHARE = 0.3
+MIN_RESEMBLANCE = 0.15  # so that a clear note of a varied song stays a call
 FALLS_SHORT_SHARE = 0.5
 COVERED_SHARE = 0.5
 # Raven gives a selection on the waveform the recording's whole band, which is at least this wide.
@@ -81,7 +82,7 @@ def decide(drawn: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     boxes, confidence, a = boxes[kept], confidence[kept], a[kept]
     sure = at_least(confidence, rule.conf)
 
-    # 7. If even the tallest call falls far short of the annotation's band, the teacher saw only a part.
+    # 7. If the calls fall far short of the annotation's band, the teacher saw only a part of each.
     short = _falls_short(boxes[sure], drawn, a[sure]) & has_band
     boxes[short[a], 2:] = drawn[a[short[a]], 2:]
 
@@ -128,12 +129,14 @@ def _resemblance(
     shapes = in_mel(boxes)
     shapes[:, :2] -= shapes[:, :2].mean(axis=1, keepdims=True)
     typical = weighted_means(shapes[kept], confidence[kept] ** 2, annotation[kept])
-    return _against_best(iou(shapes, typical[annotation]), annotation)
+    return np.maximum(_against_best(iou(shapes, typical[annotation]), annotation), MIN_RESEMBLANCE)
 
 
 def _falls_short(calls: np.ndarray, drawn: np.ndarray, annotation: np.ndarray) -> np.ndarray:
-    tallest_hz = _largest(calls[:, 3] - calls[:, 2], annotation, len(drawn))
-    return (tallest_hz > 0) & (tallest_hz < FALLS_SHORT_SHARE * (drawn[:, 3] - drawn[:, 2]))
+    """All calls together count, since the notes of a song each fill only a part of its band."""
+    top_hz = _largest(calls[:, 3], annotation, len(drawn))
+    span_hz = _largest(top_hz[annotation] - calls[:, 2], annotation, len(drawn))
+    return (span_hz > 0) & (span_hz < FALLS_SHORT_SHARE * (drawn[:, 3] - drawn[:, 2]))
 
 
 def _covered(boxes: np.ndarray, calls: np.ndarray) -> np.ndarray:

@@ -71,7 +71,6 @@ def refine(
     )
     durations_s = {name: recording.duration_s for name, recording in recordings.items()}
     read = locate(read, dict.fromkeys(read.mentioned, math.inf) | durations_s)
-
     refuse_crowds(read.boxes)
 
     drawn = read.boxes.rename(columns={"id": "annotation_id"}).drop(columns="confidence", errors="ignore")
@@ -142,14 +141,14 @@ def _by_published_rule(
     replaced = human[outcomes["outcome"] == "replaced"]
     result = apply_rule(replaced, proposals, rule)
     found = result.boxes[[*EDGES, "confidence"]].to_numpy()
-    source = replaced["annotation"].to_numpy()[result.replaces]
+    origin = replaced["annotation"].to_numpy()[result.replaces]
 
     owned = np.array(
         [views[clip].owns(box) for clip, box in zip(result.boxes["clip"], found, strict=True)], bool
     )
     # An annotation whose calls only windows that do not own them have seen keeps those.
-    owned |= ~np.isin(source, source[owned])
-    calls, annotation = fuse(found[owned], 0, recording=source[owned])
+    owned |= ~np.isin(origin, origin[owned])
+    calls, annotation = fuse(found[owned], 0, recording=origin[owned])
     recording = pd.factorize(drawn["recording"])[0][annotation]
     kept = survivors(in_mel(calls[:, :4]), calls[:, 4], rule.merge_iou, recording)
     calls, annotation = calls[kept], annotation[kept]
