@@ -276,7 +276,8 @@ def damaged(draw):
         RAVEN.replace("Annotation", "Begin File\tFile Offset (s)")
         + "1\tView 1\t11\t12\t5\t900\ta.wav\t1\n" * 2
     )
-    text = draw(st.sampled_from([TABLE, decimal_commas(TABLE), TRACK, JSON, raven]))
+    marked = "start,end,review\n1,2,doubtful\n3,4,\n", "1\t2\towl (doubtful)\n"
+    text = draw(st.sampled_from([TABLE, decimal_commas(TABLE), TRACK, JSON, raven, *marked]))
     for _ in range(draw(st.integers(0, 4))):
         at = draw(st.integers(0, len(text)))
         text = text[:at] + draw(st.sampled_from(PIECES)) + text[at + draw(st.integers(0, 8)) :]

@@ -1,20 +1,24 @@
 """Past a limit or on a full disk: a quick and clear refusal that leaves nothing half-written."""
 
+import io
 import resource
 import shutil
 import struct
 import subprocess
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from projects import ENVIRONMENT, copy_of, run
+from projects import ENVIRONMENT, copy_of, run, set_params
+from servers import zenodo
 
 import callbox
 from callbox.crowds import MAX_ANNOTATIONS
 from callbox.detector import Detector
 from callbox.fusion import fuse
 from callbox.geometry import EDGES
+from callbox.project.presets import params_yaml
 
 CAPS = {resource.RLIMIT_DATA: 2_000_000_000, resource.RLIMIT_CPU: 20}
 
@@ -40,6 +44,18 @@ def test_tables_past_a_limit(tmp_path):
     for name in ("huge.csv", "wide.csv", "deep.json"):
         said = refused("convert", name, cwd=tmp_path)
         assert name in said and "limit of" in said
+
+
+def test_an_archive_past_the_limit(tmp_path):
+    """A few hundred bytes that claim 3 TB."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("a.flac", b"")
+        archive.filelist[0].file_size = 3 * 10**12
+    with zenodo({1: {"annotations.csv": b"", "soundscape_data.zip": content.getvalue()}}) as server:
+        (tmp_path / "params.yaml").write_text(params_yaml("demo"))
+        set_params(tmp_path, {"fetch": {"server": server.url, "records": {"far": 1}}})
+        assert "more than 2 TB" in refused("stage", "fetch", "far", cwd=tmp_path)
 
 
 def test_a_sample_rate_past_the_limit(model, tmp_path):

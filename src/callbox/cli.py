@@ -20,7 +20,7 @@ app = typer.Typer(
 
 Format = Literal["csv", "raven", "audacity", "json"]
 Table = Annotated[Path, Argument(help="A Raven, Audacity, xeno-canto or CSV table, or a folder of them.")]
-Model = Annotated[Path, Option(help="A model.onnx (fastest on a CPU) or model.pt.")]
+Model = Annotated[Path, Option(help="A model.onnx (fastest on a CPU) or model.pt (which uses a GPU).")]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1. Default: a mix of all.")]
 Where = Annotated[
     list[str] | None,
@@ -39,7 +39,7 @@ Column = Annotated[
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder, which is made if need be.")],
     preset: Annotated[
         Literal["demo", "published", "empty"],
         Option(help="Simulated sites, the published datasets and network, or no data yet."),
@@ -183,7 +183,10 @@ def detect(
     ] = 0,
     channel: Channel = None,
 ) -> None:
-    """Find the calls in recordings. The exit status is 1 if any recording could not be read."""
+    """Find the calls in recordings. The exit status is 1 if any recording could not be read.
+
+    With CALLBOX_RAY set to a Ray cluster's address, the work is done there.
+    """
     from callbox import detection
 
     result = detection.detect(
@@ -248,7 +251,7 @@ def score(
 def compare(
     revisions: Annotated[
         list[str],
-        Argument(metavar="REV...", help="Experiments, commits or `workspace`. The first is the baseline."),
+        Argument(metavar="REV", help="Experiments, commits or `workspace`. The first is the baseline."),
     ],
     model: Annotated[
         list[str] | None,

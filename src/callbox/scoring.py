@@ -10,13 +10,14 @@ import pandas as pd
 from callbox.annotations import align, read_annotations
 from callbox.crowds import MAX_DETECTIONS, refuse_crowds
 from callbox.errors import CallboxError
+from callbox.files import PathLike
 from callbox.geometry import EDGES
 from callbox.matching import IOUS, Overlaps
 
 
 def score(
-    detections: str | os.PathLike[str],
-    annotations: str | os.PathLike[str],
+    detections: PathLike,
+    annotations: PathLike,
     *,
     skip_unlisted: bool = False,
     columns: Mapping[str, str] | None = None,
