@@ -30,12 +30,12 @@ def call(start_s, confidence=0.8, length_s=0.2, band=(2000, 4000)):
     return start_s, start_s + length_s, *band, confidence
 
 
-def verdict(drawn, *seen):
+def verdict(drawn, *seen, rule=RULE):
     """The calls, the doubtful boxes, and the outcomes."""
     result = decide(
         np.array(drawn, float).reshape(-1, 4),
         [np.array(one, float).reshape(-1, 5) for one in seen],
-        RULE,
+        rule,
         Image(),
     )
     found = np.column_stack([result.boxes, result.confidence]).round(6)
@@ -84,7 +84,7 @@ def test_calls_widen_to_a_band_that_none_of_them_reaches():
 
 def test_the_notes_of_a_varied_song_stay_as_they_are():
     notes = [call(k, 0.9, band=(2000 + 400 * k, 2350 + 400 * k)) for k in range(5)]
-    assert [box[:4] for box in verdict([BOUT], notes)[0]] == [note[:4] for note in notes]
+    assert [box[:4] for box in verdict([BOUT], notes, rule=Rule())[0]] == [note[:4] for note in notes]
 
 
 @given(
