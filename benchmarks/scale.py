@@ -5,6 +5,7 @@ python benchmarks/scale.py [PART ...] [--work DIR]
 
 import argparse
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -213,14 +214,12 @@ def bench_training(work):
 def bench_repro(work):
     """Each recording has its own table, so DVC watches 20,000 files."""
     with tempfile.TemporaryDirectory(dir=work) as folder, contextlib.redirect_stdout(sys.stderr):
-        project, rng = Path(folder, "project"), np.random.default_rng(0)
+        project, starts = Path(folder, "project"), itertools.count(0, 900)
         field.run("callbox", "init", project)
         for name, level, count in [("calls", "call", 100), ("bouts", "bout", 9800), ("unseen", "call", 100)]:
             (own := Path(folder, name)).mkdir()
             for number in range(count):
-                soundfile.write(
-                    own / f"{number}.flac", soundscape(32_000)[rng.integers(9e6) :][:32_000], 32_000
-                )
+                soundfile.write(own / f"{number}.flac", soundscape(32_000)[next(starts) :][:32_000], 32_000)
                 (own / f"{number}.txt").write_text(f"0.2\t0.8\t{number}\n" if number < 100 else "")
             options = [
                 "--audio",

@@ -18,6 +18,7 @@ from callbox.fusion import windows
 from callbox.geometry import EDGES, area, in_mel, iou, overlap
 from callbox.image import Image
 from callbox.labelset import LabelSet
+from callbox.relabel import by_consensus
 from callbox.rule import OUTCOMES, Rule
 from callbox.truth import compare_labels
 
@@ -175,6 +176,17 @@ def test_labels_never_depend_on_the_true_calls(agreed, tmp_path):
     run("callbox", "stage", "refine", "round1", cwd=copy)
     for path in agreed[0].glob("data/labels/round1/*"):
         assert (copy / path.relative_to(agreed[0])).read_bytes() == path.read_bytes()
+
+
+def test_nothing_to_refine_gives_nothing(project, sites, model, tmp_path):
+    (tmp_path / "none.csv").write_text("recording,start_s,end_s\n")
+    assert callbox.refine(
+        tmp_path / "none.csv", sites / "marsh/audio", model, tmp_path / "out.csv", rule=RULE
+    ).boxes.empty
+    labels, outcomes = by_consensus(
+        LabelSet.read(project / "data/clips").of([]), Detector.open(model), project, RULE
+    )
+    assert labels.boxes.empty and labels.masks.empty and outcomes.empty
 
 
 def test_params_without_the_newer_keys_still_run(project, tmp_path):
