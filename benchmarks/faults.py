@@ -54,7 +54,10 @@ def contents(folder):
 
 
 def attempt(start, command, folder, fault=None):
-    """The seconds of the last run, the files that it leaves, and what went wrong on the way."""
+    """The seconds of the last run, the files that it leaves, and what went wrong on the way.
+
+    None if the first run ended before its signal.
+    """
     shutil.copytree(start, folder)
     core, problems = CORES.get(), []
     words = ["taskset", "-c", str(core), *map(str, command)]
@@ -70,7 +73,7 @@ def attempt(start, command, folder, fault=None):
             with subprocess.Popen(words, start_new_session=True, **options) as first:
                 try:
                     first.communicate(timeout=fault[0])
-                    problems.append("it ended before the signal")
+                    return None
                 except subprocess.TimeoutExpired:
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(first.pid, fault[1])
@@ -94,7 +97,10 @@ def disturb(name, start, command, work, moments, rng):
 
     def trial(fault):
         folder = work / f"{name}-{fault[0]}"
-        _, found, problems = attempt(start, command, folder, fault)
+        while not (result := attempt(start, command, folder, fault)):
+            shutil.rmtree(folder)
+            fault = 0.8 * fault[0], fault[1]
+        _, found, problems = result
         problems += [
             f"{path} differs" for path in sorted({*expected, *found}) if expected.get(path) != found.get(path)
         ]
