@@ -57,7 +57,7 @@ def test_without_the_extra_the_setting_is_explained(sites, model, monkeypatch):
 def test_detect_loses_no_recording_when_a_node_is_killed(sites, model, cluster, tmp_path):
     part, rate = soundfile.read(min((sites / "summit/audio").iterdir()))
     (audio := tmp_path / "audio").mkdir()
-    for number in range(16):
+    for number in range(24):
         soundfile.write(audio / f"{number}.wav", np.roll(np.tile(part, 20), number * rate), rate)
     (audio / "broken.wav").write_bytes(b"RIFF")
     callbox.detect(audio, model, tmp_path / "here")
@@ -71,4 +71,4 @@ def test_detect_loses_no_recording_when_a_node_is_killed(sites, model, cluster, 
         assert detect.poll() is None, "the node was killed too late to matter"
     for name in ("detections.csv", "recordings.csv"):
         assert (tmp_path / "there" / name).read_text() == (tmp_path / "here" / name).read_text()
-    assert (pd.read_csv(tmp_path / "there/recordings.csv")["status"] == "done").sum() == 16
+    assert (pd.read_csv(tmp_path / "there/recordings.csv")["status"] == "done").sum() == 24

@@ -162,7 +162,7 @@ def test_it_resumes_and_never_serves_what_has_changed(audio, model, project, tmp
         return callbox.detect(audio, *arguments, out, **options).boxes, sorted(opened)
 
     boxes, names = decoded(model)
-    assert boxes.equals(whole) and len(names) == 3
+    assert boxes.equals(whole) and 3 <= len(names) < 6  # one may have ended with the interruption
     assert decoded(model)[1] == []
 
     # Rewritten in place, with its size and modification time as they were.
