@@ -16,25 +16,25 @@ stages:
       deps:
         - src/callbox/annotations/__init__.py
         - src/callbox/annotations/audacity.py
-        - src/callbox/annotations/boxes.py
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
         - src/callbox/annotations/delimited.py
         - src/callbox/annotations/locating.py
-        - src/callbox/annotations/matching.py
-        - src/callbox/annotations/model.py
+        - src/callbox/annotations/lookup.py
         - src/callbox/annotations/names.py
         - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
+        - src/callbox/annotations/rows.py
+        - src/callbox/annotations/types.py
         - src/callbox/annotations/writing.py
         - src/callbox/annotations/xeno_canto.py
-        - src/callbox/files.py
-        - src/callbox/geometry.py
-        - src/callbox/parallel.py
-        - src/callbox/simulate/noise.py
-        - src/callbox/simulate/scene.py
-        - src/callbox/simulate/sites.py
-        - src/callbox/simulate/voices.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/parallel.py
+        - src/callbox/datasets/simulate/noise.py
+        - src/callbox/datasets/simulate/scene.py
+        - src/callbox/datasets/simulate/sites.py
+        - src/callbox/datasets/simulate/voices.py
         - src/callbox/stages/simulate.py
       params:
         - simulate.seed
@@ -46,10 +46,10 @@ stages:
     do:
       cmd: python src/stage.py fetch ${key}
       deps:
-        - src/callbox/download.py
-        - src/callbox/files.py
+        - src/callbox/core/files.py
+        - src/callbox/datasets/download.py
+        - src/callbox/datasets/zenodo.py
         - src/callbox/stages/fetch.py
-        - src/callbox/zenodo.py
       params:
         - fetch.records.${key}
       outs:
@@ -62,29 +62,29 @@ stages:
         - data/recordings/${key}
         - src/callbox/annotations/__init__.py
         - src/callbox/annotations/audacity.py
-        - src/callbox/annotations/boxes.py
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
         - src/callbox/annotations/delimited.py
         - src/callbox/annotations/locating.py
-        - src/callbox/annotations/matching.py
-        - src/callbox/annotations/model.py
+        - src/callbox/annotations/lookup.py
         - src/callbox/annotations/names.py
         - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
+        - src/callbox/annotations/rows.py
+        - src/callbox/annotations/types.py
         - src/callbox/annotations/writing.py
         - src/callbox/annotations/xeno_canto.py
         - src/callbox/audio/__init__.py
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
-        - src/callbox/crowds.py
-        - src/callbox/files.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/ingest.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/ingest.py
+        - src/callbox/datasets/limits.py
         - src/callbox/stages/ingest.py
-        - src/callbox/tables.py
       params:
         - datasets.${key}
       outs:
@@ -101,16 +101,16 @@ stages:
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
-        - src/callbox/cluster.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/parallel.py
-        - src/callbox/spectrogram.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/read.py
+        - src/callbox/spectrograms/write.py
         - src/callbox/stages/spectrograms.py
-        - src/callbox/store.py
-        - src/callbox/tables.py
       params:
         - spectrogram
       outs:
@@ -120,16 +120,16 @@ stages:
     deps:
       - data/tables
       - data/spectrograms
-      - src/callbox/clips.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/plan.py
-      - src/callbox/splits.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/splits.py
+      - src/callbox/project/assign_clips.py
+      - src/callbox/spectrograms/read.py
       - src/callbox/stages/clips.py
-      - src/callbox/tables.py
     params:
       - datasets
       - holdout
@@ -141,15 +141,15 @@ stages:
     cmd: python src/stage.py labels calls
     deps:
       - data/clips
-      - src/callbox/clips.py
-      - src/callbox/files.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/matching.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/labels/truth.py
+      - src/callbox/scores/matching.py
       - src/callbox/stages/labels.py
-      - src/callbox/tables.py
-      - src/callbox/truth.py
     params:
       - datasets
       - holdout
@@ -162,15 +162,15 @@ stages:
       deps:
         - data/clips
         - data/truth
-        - src/callbox/clips.py
-        - src/callbox/files.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/labelset.py
-        - src/callbox/matching.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
+        - src/callbox/labels/truth.py
+        - src/callbox/scores/matching.py
         - src/callbox/stages/labels.py
-        - src/callbox/tables.py
-        - src/callbox/truth.py
       params:
         - datasets
         - holdout
@@ -184,33 +184,33 @@ stages:
       - src/callbox/audio/folder.py
       - src/callbox/audio/headers.py
       - src/callbox/audio/recording.py
-      - src/callbox/card.py
-      - src/callbox/clips.py
-      - src/callbox/cluster.py
-      - src/callbox/detector.py
-      - src/callbox/download.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/fusion.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/matching.py
-      - src/callbox/network/__init__.py
-      - src/callbox/network/batched.py
-      - src/callbox/network/checkpoint.py
-      - src/callbox/network/compact.yaml
-      - src/callbox/network/model.py
-      - src/callbox/network/transfer.py
-      - src/callbox/parallel.py
-      - src/callbox/runtime.py
-      - src/callbox/schedule.py
-      - src/callbox/simulate/noise.py
-      - src/callbox/simulate/scene.py
-      - src/callbox/simulate/voices.py
-      - src/callbox/spectrogram.py
+      - src/callbox/core/cluster.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/download.py
+      - src/callbox/datasets/simulate/noise.py
+      - src/callbox/datasets/simulate/scene.py
+      - src/callbox/datasets/simulate/voices.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/models/loading.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/models/network/transfer.py
+      - src/callbox/models/schedule.py
+      - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/compute.py
+      - src/callbox/spectrograms/read.py
+      - src/callbox/spectrograms/write.py
       - src/callbox/stages/init.py
-      - src/callbox/store.py
-      - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
       - src/callbox/training/loss.py
@@ -230,29 +230,29 @@ stages:
     deps:
       - data/labels/calls
       - models/init
-      - src/callbox/card.py
-      - src/callbox/clips.py
-      - src/callbox/cluster.py
-      - src/callbox/detector.py
-      - src/callbox/evaluation.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/fusion.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/matching.py
-      - src/callbox/network/__init__.py
-      - src/callbox/network/batched.py
-      - src/callbox/network/checkpoint.py
-      - src/callbox/network/compact.yaml
-      - src/callbox/network/model.py
-      - src/callbox/parallel.py
-      - src/callbox/proposals.py
-      - src/callbox/runtime.py
-      - src/callbox/schedule.py
+      - src/callbox/core/cluster.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/inference/proposals.py
+      - src/callbox/models/loading.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/models/schedule.py
+      - src/callbox/scores/evaluation.py
+      - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/read.py
       - src/callbox/stages/train.py
-      - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
       - src/callbox/training/curves.py
@@ -274,29 +274,29 @@ stages:
       deps:
         - data/labels/${item}
         - models/init
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/detector.py
-        - src/callbox/evaluation.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/labelset.py
-        - src/callbox/matching.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/proposals.py
-        - src/callbox/runtime.py
-        - src/callbox/schedule.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/models/schedule.py
+        - src/callbox/scores/evaluation.py
+        - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/train.py
-        - src/callbox/tables.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
         - src/callbox/training/curves.py
@@ -318,28 +318,28 @@ stages:
       deps:
         - models/${item.teacher}/model.onnx
         - data/clips
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/crowds.py
-        - src/callbox/detector.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/labelset.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/proposals.py
-        - src/callbox/rule.py
-        - src/callbox/runtime.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/limits.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/labels/published.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/propose.py
-        - src/callbox/tables.py
       params:
         - datasets
         - holdout
@@ -353,31 +353,31 @@ stages:
         - data/clips
         - data/proposals/${key}.parquet
         - models/${item.teacher}/model.onnx
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/consensus.py
-        - src/callbox/crowds.py
-        - src/callbox/detector.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/labelset.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/relabel.py
-        - src/callbox/rule.py
-        - src/callbox/runtime.py
-        - src/callbox/splits.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/limits.py
+        - src/callbox/datasets/splits.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/labels/consensus.py
+        - src/callbox/labels/published.py
+        - src/callbox/labels/relabel.py
+        - src/callbox/labels/teacher_views.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/refine.py
-        - src/callbox/tables.py
-        - src/callbox/views.py
       params:
         - datasets
         - holdout
@@ -392,29 +392,29 @@ stages:
       deps:
         - data/labels/${key}
         - models/init
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/detector.py
-        - src/callbox/evaluation.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/labelset.py
-        - src/callbox/matching.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/proposals.py
-        - src/callbox/runtime.py
-        - src/callbox/schedule.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/models/schedule.py
+        - src/callbox/scores/evaluation.py
+        - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/train.py
-        - src/callbox/tables.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
         - src/callbox/training/curves.py
@@ -436,27 +436,27 @@ stages:
       - models/calls
       - data/tables
       - data/spectrograms
-      - src/callbox/card.py
-      - src/callbox/clips.py
-      - src/callbox/cluster.py
-      - src/callbox/detector.py
-      - src/callbox/evaluation.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/fusion.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/matching.py
-      - src/callbox/network/__init__.py
-      - src/callbox/network/batched.py
-      - src/callbox/network/checkpoint.py
-      - src/callbox/network/compact.yaml
-      - src/callbox/network/model.py
-      - src/callbox/parallel.py
-      - src/callbox/proposals.py
-      - src/callbox/runtime.py
+      - src/callbox/core/cluster.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/inference/proposals.py
+      - src/callbox/models/loading.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/scores/evaluation.py
+      - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/read.py
       - src/callbox/stages/evaluate.py
-      - src/callbox/tables.py
     params:
       - holdout
     outs:
@@ -469,27 +469,27 @@ stages:
         - models/${item}
         - data/tables
         - data/spectrograms
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/detector.py
-        - src/callbox/evaluation.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/matching.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/proposals.py
-        - src/callbox/runtime.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/scores/evaluation.py
+        - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/evaluate.py
-        - src/callbox/tables.py
       params:
         - holdout
       outs:
@@ -502,27 +502,27 @@ stages:
         - models/${key}
         - data/tables
         - data/spectrograms
-        - src/callbox/card.py
-        - src/callbox/clips.py
-        - src/callbox/cluster.py
-        - src/callbox/detector.py
-        - src/callbox/evaluation.py
-        - src/callbox/files.py
-        - src/callbox/frames.py
-        - src/callbox/fusion.py
-        - src/callbox/geometry.py
-        - src/callbox/image.py
-        - src/callbox/matching.py
-        - src/callbox/network/__init__.py
-        - src/callbox/network/batched.py
-        - src/callbox/network/checkpoint.py
-        - src/callbox/network/compact.yaml
-        - src/callbox/network/model.py
-        - src/callbox/parallel.py
-        - src/callbox/proposals.py
-        - src/callbox/runtime.py
+        - src/callbox/core/cluster.py
+        - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/parallel.py
+        - src/callbox/core/parquet.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/inference/detector.py
+        - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/models/loading.py
+        - src/callbox/models/metadata.py
+        - src/callbox/models/network/__init__.py
+        - src/callbox/models/network/batched.py
+        - src/callbox/models/network/checkpoint.py
+        - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/model.py
+        - src/callbox/scores/evaluation.py
+        - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/read.py
         - src/callbox/stages/evaluate.py
-        - src/callbox/tables.py
       params:
         - holdout
       outs:
@@ -532,13 +532,13 @@ stages:
     deps:
       - data/labels/${release.labels}
       - data/clips
-      - src/callbox/clips.py
-      - src/callbox/files.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
       - src/callbox/stages/release.py
-      - src/callbox/tables.py
     params:
       - holdout
     outs:
@@ -548,29 +548,29 @@ stages:
     deps:
       - data/labels/release
       - models/init
-      - src/callbox/card.py
-      - src/callbox/clips.py
-      - src/callbox/cluster.py
-      - src/callbox/detector.py
-      - src/callbox/evaluation.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/fusion.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/matching.py
-      - src/callbox/network/__init__.py
-      - src/callbox/network/batched.py
-      - src/callbox/network/checkpoint.py
-      - src/callbox/network/compact.yaml
-      - src/callbox/network/model.py
-      - src/callbox/parallel.py
-      - src/callbox/proposals.py
-      - src/callbox/runtime.py
-      - src/callbox/schedule.py
+      - src/callbox/core/cluster.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/inference/proposals.py
+      - src/callbox/models/loading.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/models/schedule.py
+      - src/callbox/scores/evaluation.py
+      - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/read.py
       - src/callbox/stages/train.py
-      - src/callbox/tables.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
       - src/callbox/training/curves.py
@@ -591,15 +591,15 @@ stages:
       - data/scores
       - data/labels
       - data/truth
-      - src/callbox/clips.py
-      - src/callbox/files.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/matching.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/labels/truth.py
+      - src/callbox/scores/matching.py
       - src/callbox/stages/summary.py
-      - src/callbox/tables.py
-      - src/callbox/truth.py
     params:
       - datasets
       - holdout
@@ -621,19 +621,19 @@ stages:
       - data/scores
       - metrics/training
       - metrics/summary.json
-      - src/callbox/analysis/label_tables.py
-      - src/callbox/analysis/model_tables.py
-      - src/callbox/analysis/rounds.py
-      - src/callbox/clips.py
-      - src/callbox/crowds.py
-      - src/callbox/files.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/plots.py
-      - src/callbox/rule.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/limits.py
+      - src/callbox/labels/published.py
+      - src/callbox/project/plots.py
+      - src/callbox/results/analysis/label_tables.py
+      - src/callbox/results/analysis/model_tables.py
+      - src/callbox/results/analysis/rounds.py
       - src/callbox/stages/tables.py
-      - src/callbox/tables.py
     params:
       - datasets
       - holdout
@@ -655,31 +655,31 @@ stages:
       - data/clips
       - data/proposals
       - data/labels
-      - src/callbox/analysis/label_tables.py
-      - src/callbox/analysis/rounds.py
       - src/callbox/audio/__init__.py
       - src/callbox/audio/folder.py
       - src/callbox/audio/headers.py
       - src/callbox/audio/recording.py
-      - src/callbox/clips.py
-      - src/callbox/crowds.py
-      - src/callbox/files.py
-      - src/callbox/frames.py
-      - src/callbox/geometry.py
-      - src/callbox/image.py
-      - src/callbox/labelset.py
-      - src/callbox/parallel.py
-      - src/callbox/plots.py
-      - src/callbox/report/example.html
-      - src/callbox/report/figures.py
-      - src/callbox/report/findings.py
-      - src/callbox/report/gallery.py
-      - src/callbox/report/page.html
-      - src/callbox/report/page.py
-      - src/callbox/rule.py
-      - src/callbox/splits.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/limits.py
+      - src/callbox/datasets/splits.py
+      - src/callbox/labels/published.py
+      - src/callbox/project/plots.py
+      - src/callbox/results/analysis/label_tables.py
+      - src/callbox/results/analysis/rounds.py
+      - src/callbox/results/report/example.html
+      - src/callbox/results/report/figures.py
+      - src/callbox/results/report/findings.py
+      - src/callbox/results/report/gallery.py
+      - src/callbox/results/report/page.html
+      - src/callbox/results/report/page.py
+      - src/callbox/spectrograms/read.py
       - src/callbox/stages/report.py
-      - src/callbox/tables.py
     params:
       - datasets
       - holdout

@@ -17,20 +17,20 @@ import field
 import numpy as np
 import pandas as pd
 
-from callbox import consensus, views
-from callbox.clips import WHOLE, cut
-from callbox.detector import Detector
-from callbox.frames import Frames
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, INIT, LABELS, MODELS, PARAMS, SPECTROGRAMS, TABLES
-from callbox.params import load_params
-from callbox.proposals import propose
-from callbox.relabel import by_consensus, by_published_rule
-from callbox.rule import Rule
-from callbox.simulate.scene import Site
+from callbox.core.parquet import read_table
+from callbox.core.paths import CLIPS, INIT, LABELS, MODELS, PARAMS, SPECTROGRAMS, TABLES
+from callbox.datasets.clips import WHOLE, cut
+from callbox.datasets.labelset import LabelSet
+from callbox.datasets.simulate.scene import Site
+from callbox.inference.detector import Detector
+from callbox.inference.proposals import propose
+from callbox.labels import consensus, teacher_views
+from callbox.labels.published import Rule
+from callbox.labels.relabel import by_consensus, by_published_rule
+from callbox.labels.truth import compare_labels, with_true_calls
+from callbox.project.params import load_params
+from callbox.spectrograms.read import Frames
 from callbox.stages import init, train
-from callbox.tables import read_table
-from callbox.truth import compare_labels, with_true_calls
 
 DEMO = Path(__file__).resolve().parents[1]
 FOLDS = 4
@@ -38,7 +38,7 @@ PAUSE_S = 5  # calls of one species are one bout up to this far apart
 
 WITHOUT = {
     "trusting call-sized boxes": (consensus, "_trusted", lambda length_s, *_: np.zeros(len(length_s), bool)),
-    "the changed views": (views, "VIEWS", views.VIEWS[:1]),
+    "the changed views": (teacher_views, "VIEWS", teacher_views.VIEWS[:1]),
     "the fit to the band": (consensus, "_band_fit", lambda *_: 1),
     "one call at a time": (consensus, "_one_at_a_time", lambda boxes, *_: np.arange(len(boxes))),
     "resemblance": (consensus, "_resemblance", lambda *_: 1),

@@ -20,14 +20,14 @@ import pandas as pd
 import soundfile
 from speed import HERE, process, recording, soundscape
 
-from callbox import layout as at
-from callbox.evaluation import Evaluation
-from callbox.frames import FRAMES, INDEX
-from callbox.geometry import EDGES
-from callbox.image import frame_count
-from callbox.labelset import LabelSet
+from callbox.core import paths as at
+from callbox.core.geometry import EDGES
+from callbox.core.image import frame_count
+from callbox.core.parquet import read_table, write_table
+from callbox.datasets.labelset import LabelSet
 from callbox.project.presets import params_yaml
-from callbox.tables import read_table, write_table
+from callbox.scores.evaluation import Evaluation
+from callbox.spectrograms.read import FRAMES, INDEX
 
 sys.path.insert(0, str(HERE.parent / "tests"))
 from projects import set_params

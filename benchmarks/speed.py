@@ -20,9 +20,9 @@ import soxr
 
 import callbox
 from callbox.audio import open_recording, open_recordings
-from callbox.geometry import EDGES
-from callbox.matching import Overlaps
-from callbox.simulate.scene import Site
+from callbox.core.geometry import EDGES
+from callbox.datasets.simulate.scene import Site
+from callbox.scores.matching import Overlaps
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
@@ -92,9 +92,9 @@ def decode(path):
 
 
 def bench_detect(work, project):
-    from callbox.image import Image
-    from callbox.network.checkpoint import save_checkpoint
-    from callbox.network.model import build
+    from callbox.core.image import Image
+    from callbox.models.network.checkpoint import save_checkpoint
+    from callbox.models.network.model import build
 
     # Untrained, so it finds nothing and its suppression costs nothing: that favours the baseline.
     weights = work / "yolo11s.pt"
@@ -138,8 +138,9 @@ def bench_memory(work, project):
     peaks = " / ".join(f"{detect(path, work, project)[1]:.0f} MB" for path in files.values())
     row("Peak memory of `detect`, 1 hour / 10 hours", peaks, "", "", "under 1 GB, equal")
     script = (
-        "import sys; from pathlib import Path; from callbox import audio, image, store;"
-        "store.write_store(audio.open_recordings({'a': Path(sys.argv[1])}), image.Image(), Path(sys.argv[2]))"
+        "import sys; from pathlib import Path; from callbox.audio.recording import open_recordings;"
+        "from callbox.core.image import Image; from callbox.spectrograms.write import write_store;"
+        "write_store(open_recordings({'a': Path(sys.argv[1])}), Image(), Path(sys.argv[2]))"
     )
     peaks = " / ".join(f"{process('-c', script, path, work / 'store')[1]:.0f} MB" for path in files.values())
     row("Peak memory of writing spectrograms, 1 hour / 10 hours", peaks, "", "", "equal")
@@ -155,12 +156,12 @@ def stamp(history, network):
 def bench_train(work, project):
     import cv2
 
-    from callbox.image import Image
-    from callbox.labelset import LabelSet
-    from callbox.network.model import Painter
+    from callbox.core.image import Image
+    from callbox.datasets.labelset import LabelSet
+    from callbox.models.network.model import Painter
+    from callbox.models.schedule import Train
     from callbox.project.presets import PRESETS
-    from callbox.schedule import Train
-    from callbox.store import write_store
+    from callbox.spectrograms.write import write_store
     from callbox.training.batches import Clips, collate
     from callbox.training.trainer import Job, fit
 
@@ -249,9 +250,9 @@ def bench_commands(work, project):
 
 def bench_windows(work, project):
     """What the long windows, detect's only shortcut, cost on validation."""
-    from callbox.detector import Detector
-    from callbox.evaluation import Evaluation
-    from callbox.labelset import LabelSet
+    from callbox.datasets.labelset import LabelSet
+    from callbox.inference.detector import Detector
+    from callbox.scores.evaluation import Evaluation
 
     for name in ("calls", "round1", "round2", "release"):
         long = Detector.open(project / "models" / name / "model.onnx")

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from callbox.annotations import align, locate, read_annotations, read_located
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 TRACK = "1.0\t2.0\twren\n"
 

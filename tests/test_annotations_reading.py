@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callbox.annotations import delimited, read_annotations, read_located, reading, table_files
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 HEADER = "Filename,Start Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Species\n"
 TABLE = HEADER + "forêt.wav,1.25,2.5,1200.5,4500,Mésange bleue\nb.wav,61.125,63.75,800,12000,Grünfink\n"

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callbox.annotations import FORMATS, format_annotations, read_annotations, read_located, write_annotations
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 COLUMNS = ["recording", "start_s", "end_s", "low_hz", "high_hz", "label"]
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callbox.audio import name_recordings, open_recording, open_recordings
-from callbox.errors import CallboxError
-from callbox.image import FRAME_S, Image
-from callbox.spectrogram import spectrogram_blocks
+from callbox.core.errors import CallboxError
+from callbox.core.image import FRAME_S, Image
+from callbox.spectrograms.compute import spectrogram_blocks
 
 
 def sound(rate, seconds=2.0, at_s=1.0, hz=3000):

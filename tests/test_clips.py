@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from callbox.clips import cut, make_clips
-from callbox.errors import CallboxError
-from callbox.image import Image, frame_count
-from callbox.params import parse_params
-from callbox.plan import plan_clips
+from callbox.core.errors import CallboxError
+from callbox.core.image import Image, frame_count
+from callbox.datasets.clips import cut, make_clips
+from callbox.datasets.splits import Splits, split_spans
+from callbox.project.assign_clips import plan_clips
+from callbox.project.params import parse_params
 from callbox.project.presets import RECIPE
-from callbox.splits import Splits, split_spans
 from callbox.training.batches import Order, warp
 
 

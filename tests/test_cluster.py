@@ -13,7 +13,7 @@ from projects import ENVIRONMENT, copy_of, run, stages_run
 from ray_cluster import two_nodes
 
 import callbox
-from callbox.cluster import ADDRESS
+from callbox.core.cluster import ADDRESS
 
 
 @pytest.fixture(scope="module")

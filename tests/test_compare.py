@@ -5,7 +5,7 @@ from projects import commit, copy_of, run
 from ruamel.yaml import YAML
 
 import callbox
-from callbox.analysis.intervals import difference
+from callbox.results.analysis.intervals import difference
 
 
 def simulated_sides(rng, recordings, gain, seed_sd, recording_sd):

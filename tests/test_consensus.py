@@ -10,17 +10,17 @@ from ruamel.yaml import YAML
 from strategies import boxes, confidences
 
 import callbox
-from callbox import views
-from callbox.card import Card
-from callbox.consensus import decide
-from callbox.detector import Detector
-from callbox.fusion import windows
-from callbox.geometry import EDGES, area, in_mel, iou, overlap
-from callbox.image import Image
-from callbox.labelset import LabelSet
-from callbox.relabel import by_consensus
-from callbox.rule import OUTCOMES, Rule
-from callbox.truth import compare_labels
+from callbox.core.geometry import EDGES, area, in_mel, iou, overlap
+from callbox.core.image import Image
+from callbox.datasets.labelset import LabelSet
+from callbox.inference.detector import Detector
+from callbox.inference.fusion import windows
+from callbox.labels import teacher_views
+from callbox.labels.consensus import decide
+from callbox.labels.published import OUTCOMES, Rule
+from callbox.labels.relabel import by_consensus
+from callbox.labels.truth import compare_labels
+from callbox.models.metadata import Card
 
 RULE = Rule(method="consensus", conf=0.1)
 BOUT = (0, 10, 2000, 4000)
@@ -107,7 +107,7 @@ def test_any_verdict_is_sound(drawn, seen):
     assert len(calls) or result.outcome.all()
 
 
-@pytest.mark.parametrize("view", views.VIEWS)
+@pytest.mark.parametrize("view", teacher_views.VIEWS)
 def test_each_view_puts_a_sound_back_where_it_is(view):
     def outline(levels):
         frame, band = np.nonzero(levels[0])
@@ -116,7 +116,7 @@ def test_each_view_puts_a_sound_back_where_it_is(view):
     levels, window = np.zeros((1024, 128), np.uint8), list(windows(3000, 1024))[1]
     levels[500:530, 40:60] = 200
     teacher = Detector(outline, Card(spectrogram=Image(), window_s=12, threshold=0, val_f1_iou50=0))
-    found = Image().to_pixels(views._view(teacher, window, levels, view)[:, :4])
+    found = Image().to_pixels(teacher_views._view(teacher, window, levels, view)[:, :4])
     assert found[0] == pytest.approx([window.first + 500, window.first + 530, 40, 60], abs=0.8)
 
 

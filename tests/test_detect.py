@@ -11,10 +11,11 @@ import torch
 from projects import run, summary
 
 import callbox
-from callbox import cluster, detection
-from callbox.detector import Detector
-from callbox.geometry import EDGES
-from callbox.journal import open_journal
+from callbox.commands import detection
+from callbox.commands.journal import open_journal
+from callbox.core import cluster
+from callbox.core.geometry import EDGES
+from callbox.inference.detector import Detector
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_onnx_gives_the_boxes_of_the_pt_within_a_pixel(audio, model):
 
 
 def test_ultralytics_opens_the_pt(model):
-    import callbox.network  # noqa: F401, I001
+    import callbox.models.network  # noqa: F401, I001
     from ultralytics import YOLO
 
     assert YOLO(model.with_suffix(".pt")).names == {0: "call"}

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from strategies import confidences, rows
 
-from callbox.fusion import fuse, windows
-from callbox.geometry import hz_to_mel, leaders, simultaneous
-from callbox.image import FRAME_S, Image
-from callbox.matching import Overlaps
+from callbox.core.geometry import hz_to_mel, leaders, simultaneous
+from callbox.core.image import FRAME_S, Image
+from callbox.inference.fusion import fuse, windows
+from callbox.scores.matching import Overlaps
 
 
 def arrays(table):

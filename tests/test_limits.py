@@ -14,10 +14,10 @@ from projects import ENVIRONMENT, copy_of, run, set_params
 from servers import zenodo
 
 import callbox
-from callbox.crowds import MAX_ANNOTATIONS
-from callbox.detector import Detector
-from callbox.fusion import fuse
-from callbox.geometry import EDGES
+from callbox.core.geometry import EDGES
+from callbox.datasets.limits import MAX_ANNOTATIONS
+from callbox.inference.detector import Detector
+from callbox.inference.fusion import fuse
 from callbox.project.presets import params_yaml
 
 CAPS = {resource.RLIMIT_DATA: 2_000_000_000, resource.RLIMIT_CPU: 20}

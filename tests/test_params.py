@@ -6,12 +6,12 @@ import pytest
 from projects import ROOT, set_params
 from pydantic import BaseModel
 
-from callbox import params as sections
-from callbox.errors import CallboxError
-from callbox.params import load_params
+from callbox.core.errors import CallboxError
+from callbox.core.parquet import read_table
+from callbox.project import params as sections
+from callbox.project.params import load_params
 from callbox.project.presets import params_yaml
 from callbox.stages.runner import run_stage
-from callbox.tables import read_table
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from projects import ROOT, commit, copy_of, run, set_params, stages_run, summary
 from ruamel.yaml import YAML
 
-from callbox.labelset import LabelSet
+from callbox.datasets.labelset import LabelSet
 from callbox.project.pipeline import dvc_yaml
 from callbox.project.presets import params_yaml
 
@@ -56,18 +56,18 @@ def test_stages_depend_only_on_the_source_they_use():
         }
         for module in (
             "training/trainer.py",
-            "network/compact.yaml",
-            "simulate/sites.py",
+            "models/network/compact.yaml",
+            "datasets/simulate/sites.py",
             "cli.py",
-            "rule.py",
-            "truth.py",
-            "analysis/model_tables.py",
+            "labels/published.py",
+            "labels/truth.py",
+            "results/analysis/model_tables.py",
         )
     }
     assert users["training/trainer.py"] == {"init", "train_calls", "train", "train_round", "train_release"}
-    assert users["analysis/model_tables.py"] == {"tables"}
-    assert users["simulate/sites.py"] == {"simulate"} and not users["cli.py"]
-    assert "train_calls" not in users["rule.py"] and "refine" not in users["truth.py"]
+    assert users["results/analysis/model_tables.py"] == {"tables"}
+    assert users["datasets/simulate/sites.py"] == {"simulate"} and not users["cli.py"]
+    assert "train_calls" not in users["labels/published.py"] and "refine" not in users["labels/truth.py"]
 
 
 def test_the_summary_has_every_scored_model(project):

@@ -9,16 +9,16 @@ from projects import run, set_params, summary
 from servers import zenodo, zipped
 
 import callbox
-from callbox import download
-from callbox.detector import Detector
-from callbox.errors import CallboxError
-from callbox.image import Image
-from callbox.network import transfer
-from callbox.network.checkpoint import load_checkpoint
-from callbox.params import SimulatedSite
+from callbox.core.errors import CallboxError
+from callbox.core.image import Image
+from callbox.datasets import download
+from callbox.datasets.simulate.sites import write_site
+from callbox.datasets.zenodo import fetch_record
+from callbox.inference.detector import Detector
+from callbox.models.network import transfer
+from callbox.models.network.checkpoint import load_checkpoint
+from callbox.project.params import SimulatedSite
 from callbox.project.presets import ZENODO
-from callbox.simulate.sites import write_site
-from callbox.zenodo import fetch_record
 
 SOUND = random.Random(0).randbytes(600_000)
 RECORD = {1: {"annotations.csv": b"table", "soundscape_data.zip": zipped({"a.flac": SOUND})}}
@@ -73,7 +73,7 @@ def test_an_archive_unpacks_only_inside_its_folder(fetch, tmp_path, name):
 
 
 def test_an_archive_past_the_limit_is_refused(fetch, monkeypatch):
-    monkeypatch.setattr("callbox.zenodo.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("callbox.datasets.zenodo.MAX_UNPACKED_BYTES", 1000)
     with zenodo(RECORD) as server, pytest.raises(CallboxError, match="unpacks to more than"):
         fetch(server)
 

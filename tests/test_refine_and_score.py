@@ -6,7 +6,7 @@ from projects import run
 
 import callbox
 from callbox.audio import Recording
-from callbox.geometry import EDGES
+from callbox.core.geometry import EDGES
 
 HEADER = "recording,start_s,end_s,low_hz,high_hz,label"
 

@@ -6,11 +6,11 @@ import pytest
 from playwright.sync_api import sync_playwright
 from projects import summary
 
-from callbox.analysis.rounds import read_rounds
-from callbox.image import Image
-from callbox.params import load_params
-from callbox.report.gallery import examples
-from callbox.report.page import CAPTIONS, render
+from callbox.core.image import Image
+from callbox.project.params import load_params
+from callbox.results.analysis.rounds import read_rounds
+from callbox.results.report.gallery import examples
+from callbox.results.report.page import CAPTIONS, render
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NO_TABLES = dict.fromkeys(CAPTIONS, pd.DataFrame())

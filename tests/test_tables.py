@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 from projects import copy_of, run, summary
 
-from callbox.analysis import label_tables
-from callbox.analysis.rounds import RoundResult
-from callbox.image import Image
-from callbox.labelset import LabelSet
-from callbox.plots import PLOTS
-from callbox.report.gallery import classify
-from callbox.rule import Rule, apply_rule
+from callbox.core.image import Image
+from callbox.datasets.labelset import LabelSet
+from callbox.labels.published import Rule, apply_rule
+from callbox.project.plots import PLOTS
+from callbox.results.analysis import label_tables
+from callbox.results.analysis.rounds import RoundResult
+from callbox.results.report.gallery import classify
 
 BOX = ["clip", "start_s", "end_s", "low_hz", "high_hz"]
 

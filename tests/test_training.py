@@ -13,15 +13,15 @@ import pytest
 import torch
 from projects import ENVIRONMENT, copy_of, run
 
-from callbox.errors import CallboxError
-from callbox.geometry import EDGES
-from callbox.image import Image
-from callbox.labelset import LabelSet
-from callbox.network import SWITCHES
-from callbox.network.batched import Batched
-from callbox.network.checkpoint import blend, load_checkpoint
-from callbox.network.model import Painter, build
-from callbox.schedule import Train
+from callbox.core.errors import CallboxError
+from callbox.core.geometry import EDGES
+from callbox.core.image import Image
+from callbox.datasets.labelset import LabelSet
+from callbox.models.network import SWITCHES
+from callbox.models.network.batched import Batched
+from callbox.models.network.checkpoint import blend, load_checkpoint
+from callbox.models.network.model import Painter, build
+from callbox.models.schedule import Train
 from callbox.training.batches import Clips, collate
 from callbox.training.loss import Learner
 from callbox.training.resuming import load_state, resume_folder

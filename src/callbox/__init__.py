@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 if TYPE_CHECKING:
     from callbox.annotations import read_annotations, write_annotations
-    from callbox.comparison import compare
-    from callbox.detection import detect
-    from callbox.refinement import refine
-    from callbox.rule import Rule, apply_rule
-    from callbox.scoring import score
+    from callbox.commands.comparison import compare
+    from callbox.commands.detection import detect
+    from callbox.commands.refinement import refine
+    from callbox.commands.scoring import score
+    from callbox.labels.published import Rule, apply_rule
 
 __all__ = [
     "CallboxError",
@@ -26,13 +26,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Rule": "rule",
-    "apply_rule": "rule",
-    "compare": "comparison",
-    "detect": "detection",
+    "Rule": "labels.published",
+    "apply_rule": "labels.published",
+    "compare": "commands.comparison",
+    "detect": "commands.detection",
     "read_annotations": "annotations",
-    "refine": "refinement",
-    "score": "scoring",
+    "refine": "commands.refinement",
+    "score": "commands.scoring",
     "write_annotations": "annotations",
 }
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 app = typer.Typer(
     help="Turn boxes around bouts of bird song into one box per call, and detect calls.",
@@ -116,7 +116,7 @@ def convert(
 ) -> None:
     """Write annotations in another format."""
     from callbox.annotations import format_annotations, read_annotations, write_annotations
-    from callbox.files import protect_inputs
+    from callbox.core.files import protect_inputs
 
     read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where), doubtful=True)
     if out is None:
@@ -146,8 +146,8 @@ def refine(
     channel: Channel = None,
 ) -> None:
     """Replace bout boxes by one box per call."""
-    from callbox import refinement
-    from callbox.rule import Rule
+    from callbox.commands import refinement
+    from callbox.labels.published import Rule
 
     rule = Rule(method=method, conf=conf, call_cover=call_cover)
     result = refinement.refine(
@@ -187,7 +187,7 @@ def detect(
 
     With CALLBOX_RAY set to a Ray cluster's address, the work is done there.
     """
-    from callbox import detection
+    from callbox.commands import detection
 
     result = detection.detect(
         audio,
@@ -221,7 +221,8 @@ def score(
     column: Column = None,
 ) -> None:
     """Score detections against annotations."""
-    from callbox import matching, scoring
+    from callbox.commands import scoring
+    from callbox.scores import matching
 
     scores = scoring.score(
         detections,
@@ -265,7 +266,7 @@ def compare(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Tell real differences in F1 from noise."""
-    from callbox import comparison
+    from callbox.commands import comparison
 
     rows = comparison.compare(revisions, models=model or [], metric=metric)
     print(json.dumps(rows, indent=2) if as_json else "\n".join(comparison.describe(row) for row in rows))

@@ -1,8 +1,8 @@
 """Annotation tables: reading them as people have them, finding their recordings, and writing them."""
 
 from callbox.annotations.locating import align, locate, read_located
-from callbox.annotations.model import FORMATS, Annotations
 from callbox.annotations.reading import read_annotations, table_files
+from callbox.annotations.types import FORMATS, Annotations
 from callbox.annotations.writing import (
     format_annotations,
     write_annotations,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from callbox.annotations.cells import TEXT, concat, written
 from callbox.annotations.delimited import first_lines, records, split_lines, unix_lines
-from callbox.annotations.model import DOUBTFUL, DOUBTFUL_SUFFIX, REVIEW, Layout, Sheet, check_size
+from callbox.annotations.types import DOUBTFUL, DOUBTFUL_SUFFIX, REVIEW, Layout, Sheet, check_size
 
 HEADER = ("start_s", "end_s", "label", "low_hz", "high_hz")
 UNDEFINED_HZ = -1

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from callbox.annotations.model import DECIMALS
+from callbox.annotations.types import DECIMALS
 
 TEXT = pa.large_string()
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"], TEXT)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from callbox.errors import CallboxError
+from callbox.core.errors import CallboxError
 
 RAVEN = {
     "id": "Selection",

@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from callbox.annotations.cells import TEXT, concat, guarded, is_number, written
 from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, position_of
-from callbox.annotations.model import Layout, Sheet, check_size
-from callbox.errors import CallboxError
+from callbox.annotations.types import Layout, Sheet, check_size
+from callbox.core.errors import CallboxError
 
 MAX_TITLE_LINES = 100
 _MAX_HEADER_CHARACTERS = 100_000

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.annotations.matching import match_mentions
-from callbox.annotations.model import ROUNDING_S, Annotations, Mention, Report
+from callbox.annotations.lookup import match_mentions
 from callbox.annotations.names import split_name
 from callbox.annotations.reading import read_into
+from callbox.annotations.types import ROUNDING_S, Annotations, Mention, Report
 
 
 def read_located(

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from callbox.annotations import delimited
 from callbox.annotations.columns import RAVEN
-from callbox.annotations.model import DECIMALS, Layout
+from callbox.annotations.types import DECIMALS, Layout
 
 
 def times_in_file(start: np.ndarray, end: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

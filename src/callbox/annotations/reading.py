@@ -14,10 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from callbox.annotations import audacity, delimited, xeno_canto
-from callbox.annotations.boxes import Batch
 from callbox.annotations.cells import TEXT, mask
 from callbox.annotations.columns import check_mapping, position_of
-from callbox.annotations.model import (
+from callbox.annotations.names import TABLE_EXTENSIONS, split_name
+from callbox.annotations.rows import Batch
+from callbox.annotations.types import (
     BOX_COLUMNS,
     ORIGIN_COLUMNS,
     REVIEW,
@@ -27,9 +28,8 @@ from callbox.annotations.model import (
     Report,
     Sheet,
 )
-from callbox.annotations.names import TABLE_EXTENSIONS, split_name
-from callbox.errors import CallboxError
-from callbox.files import files_below
+from callbox.core.errors import CallboxError
+from callbox.core.files import files_below
 
 MAX_TABLE_BYTES = 1 << 30
 DETECT_LOG = "recordings.csv"

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from callbox.annotations import audacity, delimited, raven, xeno_canto
-from callbox.annotations.model import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layout
 from callbox.annotations.names import folded, split_name
 from callbox.annotations.reading import DETECT_LOG
-from callbox.errors import CallboxError
-from callbox.files import replacing, write_bytes
+from callbox.annotations.types import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layout
+from callbox.core.errors import CallboxError
+from callbox.core.files import replacing, write_bytes
 
 _ENDINGS = {"csv": ".csv", "raven": ".Table.1.selections.txt", "audacity": ".txt", "json": ".json"}
 

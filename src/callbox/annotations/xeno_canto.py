@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from callbox.annotations.cells import TEXT, concat, is_number, written
 from callbox.annotations.columns import XENO_CANTO
-from callbox.annotations.model import Layout, NotATable, Sheet, check_size
 from callbox.annotations.names import xc_number
-from callbox.errors import CallboxError
+from callbox.annotations.types import Layout, NotATable, Sheet, check_size
+from callbox.core.errors import CallboxError
 
 VERSION_KEY, VERSION = "callbox_format_version", 1
 MAX_NESTING = 64

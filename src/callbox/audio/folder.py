@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from callbox.errors import CallboxError
-from callbox.files import as_text, files_below
+from callbox.core.errors import CallboxError
+from callbox.core.files import as_text, files_below
 
 SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
 # Listed so that each is named as unreadable, and not passed over.

@@ -12,8 +12,8 @@ import soundfile
 import soxr
 
 from callbox.audio.headers import Overstated, mp3_states_length, wav_damage
-from callbox.errors import CallboxError, raise_problems
-from callbox.image import SAMPLE_RATE_HZ
+from callbox.core.errors import CallboxError, raise_problems
+from callbox.core.image import SAMPLE_RATE_HZ
 
 MIN_RATE_HZ, MAX_RATE_HZ = 4_000, 1_000_000
 READ_VALUES = 2**18

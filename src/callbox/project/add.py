@@ -8,12 +8,12 @@ from tqdm import tqdm
 
 from callbox.annotations import table_files
 from callbox.audio import find_recordings
-from callbox.errors import CallboxError
-from callbox.files import replacing, require_space
-from callbox.ingest import ingest
-from callbox.layout import METRICS, PARAMS, RECORDINGS
-from callbox.params import parse_params, read_yaml
+from callbox.core.errors import CallboxError
+from callbox.core.files import replacing, require_space
+from callbox.core.paths import METRICS, PARAMS, RECORDINGS
+from callbox.datasets.ingest import ingest
 from callbox.project.create import OUTPUTS, run_dvc
+from callbox.project.params import parse_params, read_yaml
 from callbox.project.presets import to_yaml
 
 

@@ -6,16 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-from callbox import layout
-from callbox.errors import CallboxError
+from callbox.core import paths
+from callbox.core.errors import CallboxError
 from callbox.project.pipeline import dvc_yaml
 from callbox.project.presets import params_yaml
 
-OUTPUTS = [layout.DOWNLOADS, layout.TABLES, layout.TRUTH, layout.SPECTROGRAMS, layout.CLIPS]
-OUTPUTS += [layout.PROPOSALS, layout.LABELS, layout.SCORES, layout.MODELS]
+OUTPUTS = [paths.DOWNLOADS, paths.TABLES, paths.TRUTH, paths.SPECTROGRAMS, paths.CLIPS]
+OUTPUTS += [paths.PROPOSALS, paths.LABELS, paths.SCORES, paths.MODELS]
 # Whole folders, or DVC would write a .gitignore inside each, which stages then depend on.
 GITIGNORE = (
-    "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + f"/{layout.REPORT}\n/dvc_plots/\n.venv/\n.env\n"
+    "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + f"/{paths.REPORT}\n/dvc_plots/\n.venv/\n.env\n"
 )
 DVCIGNORE = "__pycache__/\n.DS_Store\n._*\nThumbs.db\n.*.partial\n"
 # DVC hashes bytes: a checkout with other line endings would rerun stages.

@@ -8,13 +8,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from callbox import layout as at
-from callbox.plots import PLOTS
+from callbox.core import paths as at
+from callbox.project.plots import PLOTS
 from callbox.project.presets import to_yaml
 
 SOURCE = Path(__file__).resolve().parents[2]
 # These only check and name things. DVC tracks the values of the params, and the paths, itself.
-UNTRACKED = {"callbox.params", "callbox.layout", "callbox.errors", "callbox.settings"}
+UNTRACKED = {"callbox.project.params", "callbox.core.paths", "callbox.core.errors", "callbox.core.settings"}
 DATA_SUFFIXES = {".yaml", ".html"}
 
 HEADER = """\

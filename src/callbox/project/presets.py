@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from callbox.params import FORMAT, parse_params
+from callbox.project.params import FORMAT, parse_params
 
 HEADER = "# Every parameter is explained in callbox's docs/parameters.md.\n"
 

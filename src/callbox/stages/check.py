@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from callbox.errors import raise_problems
-from callbox.layout import PARAMS, RECORDINGS
-from callbox.params import Params
+from callbox.core.errors import raise_problems
+from callbox.core.paths import PARAMS, RECORDINGS
+from callbox.project.params import Params
 
 
 def run(params: Params) -> None:

@@ -1,11 +1,11 @@
 """Cut all datasets into clips and split them."""
 
-from callbox.frames import INDEX
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, SPECTROGRAMS, TABLES
-from callbox.params import Params
-from callbox.plan import plan_clips
-from callbox.tables import read_table
+from callbox.core.parquet import read_table
+from callbox.core.paths import CLIPS, SPECTROGRAMS, TABLES
+from callbox.datasets.labelset import LabelSet
+from callbox.project.assign_clips import plan_clips
+from callbox.project.params import Params
+from callbox.spectrograms.read import INDEX
 
 
 def run(params: Params) -> None:

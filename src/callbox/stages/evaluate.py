@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.detector import Detector
-from callbox.evaluation import Evaluation, on_clips
-from callbox.frames import INDEX
-from callbox.geometry import EDGES
-from callbox.layout import MODELS, SCORES, SPECTROGRAMS, TABLES
-from callbox.matching import IOUS
-from callbox.params import Params
-from callbox.tables import read_table, write_table
+from callbox.core.geometry import EDGES
+from callbox.core.parquet import read_table, write_table
+from callbox.core.paths import MODELS, SCORES, SPECTROGRAMS, TABLES
+from callbox.inference.detector import Detector
+from callbox.project.params import Params
+from callbox.scores.evaluation import Evaluation, on_clips
+from callbox.scores.matching import IOUS
+from callbox.spectrograms.read import INDEX
 
 
 def run(params: Params, name: str) -> None:

@@ -1,8 +1,8 @@
 """Download one published dataset."""
 
-from callbox.layout import DOWNLOADS, RECORDINGS
-from callbox.params import Params
-from callbox.zenodo import fetch_record
+from callbox.core.paths import DOWNLOADS, RECORDINGS
+from callbox.datasets.zenodo import fetch_record
+from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:

@@ -1,9 +1,9 @@
 """Read one dataset's annotations and check its audio."""
 
-from callbox.ingest import ingest
-from callbox.layout import RECORDINGS, TABLES, TRUTH
-from callbox.params import Params
-from callbox.tables import write_table
+from callbox.core.parquet import write_table
+from callbox.core.paths import RECORDINGS, TABLES, TRUTH
+from callbox.datasets.ingest import ingest
+from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:

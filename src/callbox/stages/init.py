@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from callbox.errors import CallboxError
-from callbox.layout import INIT
-from callbox.params import Params
+from callbox.core.errors import CallboxError
+from callbox.core.paths import INIT
+from callbox.project.params import Params
 
 
 def run(params: Params) -> None:
@@ -14,8 +14,8 @@ def run(params: Params) -> None:
         (INIT / "random").write_text("Every model starts from random weights, drawn from train.seed.\n")
         return
 
-    from callbox.network.checkpoint import save_checkpoint
-    from callbox.network.transfer import coco_weights, transfer
+    from callbox.models.network.checkpoint import save_checkpoint
+    from callbox.models.network.transfer import coco_weights, transfer
     from callbox.training.pretraining import pretrain
     from callbox.training.resuming import resume_folder
 

@@ -1,10 +1,10 @@
 """The label sets that need no teacher: calls, human and ceiling."""
 
-from callbox.errors import CallboxError
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, LABELS
-from callbox.params import Params
-from callbox.truth import with_true_calls
+from callbox.core.errors import CallboxError
+from callbox.core.paths import CLIPS, LABELS
+from callbox.datasets.labelset import LabelSet
+from callbox.labels.truth import with_true_calls
+from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:

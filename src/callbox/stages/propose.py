@@ -1,13 +1,13 @@
 """Run a round's teacher over the bout-labelled clips."""
 
-from callbox.detector import Detector
-from callbox.frames import Frames
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, MODELS, PROPOSALS, SPECTROGRAMS
-from callbox.params import Params
-from callbox.proposals import propose
-from callbox.rule import LOWEST_CONFIDENCE
-from callbox.tables import write_table
+from callbox.core.parquet import write_table
+from callbox.core.paths import CLIPS, MODELS, PROPOSALS, SPECTROGRAMS
+from callbox.datasets.labelset import LabelSet
+from callbox.inference.detector import Detector
+from callbox.inference.proposals import propose
+from callbox.labels.published import LOWEST_CONFIDENCE
+from callbox.project.params import Params
+from callbox.spectrograms.read import Frames
 
 
 def run(params: Params, name: str) -> None:

@@ -5,14 +5,14 @@ import sys
 import numpy as np
 import pandas as pd
 
-from callbox.detector import Detector
-from callbox.geometry import at_least
-from callbox.labelset import OUTCOMES_FILE, LabelSet
-from callbox.layout import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
-from callbox.params import Params
-from callbox.relabel import by_consensus, by_published_rule
-from callbox.splits import draw
-from callbox.tables import read_table, write_table
+from callbox.core.geometry import at_least
+from callbox.core.parquet import read_table, write_table
+from callbox.core.paths import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
+from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
+from callbox.datasets.splits import draw
+from callbox.inference.detector import Detector
+from callbox.labels.relabel import by_consensus, by_published_rule
+from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:

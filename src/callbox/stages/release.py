@@ -1,8 +1,8 @@
 """The label set of the released model: `release.labels` plus the hold-out site."""
 
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, LABELS
-from callbox.params import Params
+from callbox.core.paths import CLIPS, LABELS
+from callbox.datasets.labelset import LabelSet
+from callbox.project.params import Params
 
 
 def run(params: Params) -> None:

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from callbox.analysis.rounds import read_rounds
-from callbox.files import write_bytes
-from callbox.layout import HOLDOUT_COUNTS, REPORT, RESULT_TABLES
-from callbox.params import Params
-from callbox.plots import PLOTS
-from callbox.report.figures import draw
-from callbox.report.findings import findings
-from callbox.report.gallery import examples
-from callbox.report.page import render
+from callbox.core.files import write_bytes
+from callbox.core.paths import HOLDOUT_COUNTS, REPORT, RESULT_TABLES
+from callbox.project.params import Params
+from callbox.project.plots import PLOTS
+from callbox.results.analysis.rounds import read_rounds
+from callbox.results.report.figures import draw
+from callbox.results.report.findings import findings
+from callbox.results.report.gallery import examples
+from callbox.results.report.page import render
 
 # Names such as 2024 or NA stay text.
 NAMES = dict.fromkeys(["model", "labels", "round", "before", "after", "dataset"], str)

@@ -2,7 +2,7 @@
 
 import importlib
 
-from callbox.params import load_params
+from callbox.project.params import load_params
 
 
 def run_stage(stage: str, *names: str) -> None:

@@ -1,8 +1,8 @@
 """Write one simulated site."""
 
-from callbox.layout import RECORDINGS
-from callbox.params import Params
-from callbox.simulate.sites import write_site
+from callbox.core.paths import RECORDINGS
+from callbox.datasets.simulate.sites import write_site
+from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:

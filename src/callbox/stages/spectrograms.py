@@ -1,10 +1,10 @@
 """Compute one dataset's spectrograms."""
 
 from callbox.audio import open_recordings
-from callbox.layout import RECORDINGS, SPECTROGRAMS, TABLES
-from callbox.params import Params
-from callbox.store import write_store
-from callbox.tables import read_table
+from callbox.core.parquet import read_table
+from callbox.core.paths import RECORDINGS, SPECTROGRAMS, TABLES
+from callbox.project.params import Params
+from callbox.spectrograms.write import write_store
 
 
 def run(params: Params, name: str) -> None:

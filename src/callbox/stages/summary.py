@@ -4,13 +4,13 @@ import json
 
 import pandas as pd
 
-from callbox.files import write_bytes
-from callbox.labelset import OUTCOMES_FILE, LabelSet
-from callbox.layout import HOLDOUT_COUNTS, LABELS, SCORES, SUMMARY
-from callbox.matching import IOUS, f1_score
-from callbox.params import Params
-from callbox.tables import read_table, write_csv
-from callbox.truth import label_scores
+from callbox.core.files import write_bytes
+from callbox.core.parquet import read_table, write_csv
+from callbox.core.paths import HOLDOUT_COUNTS, LABELS, SCORES, SUMMARY
+from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
+from callbox.labels.truth import label_scores
+from callbox.project.params import Params
+from callbox.scores.matching import IOUS, f1_score
 
 METRICS = [*(f"f1_{name}" for name in IOUS), "f1_at_val_threshold"]
 

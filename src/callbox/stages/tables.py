@@ -2,14 +2,14 @@
 
 import json
 
-from callbox import plots
-from callbox.analysis import label_tables, model_tables
-from callbox.analysis.rounds import read_rounds
-from callbox.files import write_bytes
-from callbox.labelset import LabelSet
-from callbox.layout import CLIPS, LABELS, RESULT_TABLES
-from callbox.params import Params
-from callbox.tables import write_csv
+from callbox.core.files import write_bytes
+from callbox.core.parquet import write_csv
+from callbox.core.paths import CLIPS, LABELS, RESULT_TABLES
+from callbox.datasets.labelset import LabelSet
+from callbox.project import plots
+from callbox.project.params import Params
+from callbox.results.analysis import label_tables, model_tables
+from callbox.results.analysis.rounds import read_rounds
 
 
 def run(params: Params) -> None:

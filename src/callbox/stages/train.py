@@ -2,15 +2,15 @@
 
 import shutil
 
-from callbox.card import Card
-from callbox.detector import Detector
-from callbox.errors import CallboxError
-from callbox.evaluation import Evaluation
-from callbox.labelset import LabelSet
-from callbox.layout import CURVES, INIT, LABELS, MODELS, SPECTROGRAMS
-from callbox.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
-from callbox.params import Params
-from callbox.runtime import onnx_network, onnx_session
+from callbox.core.errors import CallboxError
+from callbox.core.paths import CURVES, INIT, LABELS, MODELS, SPECTROGRAMS
+from callbox.datasets.labelset import LabelSet
+from callbox.inference.detector import Detector
+from callbox.models.loading import onnx_network, onnx_session
+from callbox.models.metadata import Card
+from callbox.models.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
+from callbox.project.params import Params
+from callbox.scores.evaluation import Evaluation
 from callbox.training.batches import Clips
 from callbox.training.curves import Curves
 from callbox.training.resuming import resume_folder

@@ -1,3 +1,3 @@
 """Training a network on a label set."""
 
-import callbox.network  # noqa: F401 (before any module here imports ultralytics)
+import callbox.models.network  # noqa: F401 (before any module here imports ultralytics)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from callbox.clips import is_sliver
-from callbox.frames import Frames
-from callbox.geometry import EDGES, area, intersection, stacked
-from callbox.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled, shaded
+from callbox.core.geometry import EDGES, area, intersection, stacked
+from callbox.core.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled, shaded
+from callbox.datasets.clips import is_sliver
+from callbox.spectrograms.read import Frames
 
 MAX_STRETCH = 1.3
 MAX_TIME_SHIFT = 0.1  # of the clip

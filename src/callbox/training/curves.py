@@ -6,8 +6,8 @@ from pathlib import Path
 from dvclive import Live
 from ultralytics.nn.tasks import DetectionModel
 
-from callbox.card import Card
-from callbox.network.checkpoint import save_onnx, to_onnx
+from callbox.models.metadata import Card
+from callbox.models.network.checkpoint import save_onnx, to_onnx
 from callbox.training.trainer import History
 
 

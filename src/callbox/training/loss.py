@@ -6,7 +6,7 @@ import torch
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.tal import make_anchors
 
-from callbox.network.model import half_precision
+from callbox.models.network.model import half_precision
 
 
 class Learner(DetectionModel):

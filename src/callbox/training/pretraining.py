@@ -8,13 +8,13 @@ import soxr
 from tqdm import tqdm
 from ultralytics.nn.tasks import DetectionModel
 
-from callbox.clips import cut, make_clips
-from callbox.image import SAMPLE_RATE_HZ, Image, frame_count
-from callbox.parallel import cores, ordered_map
-from callbox.schedule import Pretrain, Train
-from callbox.simulate.scene import Site
-from callbox.spectrogram import lead, levels
-from callbox.store import new_frames
+from callbox.core.image import SAMPLE_RATE_HZ, Image, frame_count
+from callbox.core.parallel import cores, ordered_map
+from callbox.datasets.clips import cut, make_clips
+from callbox.datasets.simulate.scene import Site
+from callbox.models.schedule import Pretrain, Train
+from callbox.spectrograms.compute import lead, levels
+from callbox.spectrograms.write import new_frames
 from callbox.training.batches import Clips
 from callbox.training.trainer import Job, fit
 

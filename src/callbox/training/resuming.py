@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from callbox.files import source_digest
-from callbox.layout import RESUME
-from callbox.network.checkpoint import save_torch
+from callbox.core.files import source_digest
+from callbox.core.paths import RESUME
+from callbox.models.network.checkpoint import save_torch
 
 STATE = "state.pt"
 

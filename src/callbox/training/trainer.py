@@ -20,12 +20,12 @@ from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import DEFAULT_CFG, RANK
 from ultralytics.utils.torch_utils import unwrap_model
 
-from callbox.errors import CallboxError
-from callbox.network import SWITCHES
-from callbox.network.checkpoint import load_checkpoint
-from callbox.network.model import Painter, best_device, build, half_precision
-from callbox.parallel import cores
-from callbox.schedule import Train
+from callbox.core.errors import CallboxError
+from callbox.core.parallel import cores
+from callbox.models.network import SWITCHES
+from callbox.models.network.checkpoint import load_checkpoint
+from callbox.models.network.model import Painter, best_device, build, half_precision
+from callbox.models.schedule import Train
 from callbox.training.batches import Augmented, Clips, Order, collate
 from callbox.training.loss import Learner
 from callbox.training.resuming import load_state, save_state

@@ -5,10 +5,10 @@ import torch
 from torch.utils.data import DataLoader
 from ultralytics.nn.tasks import DetectionModel
 
-from callbox.detector import decode
-from callbox.geometry import in_mel, stacked
-from callbox.matching import Overlaps
-from callbox.network.model import Inference
+from callbox.core.geometry import in_mel, stacked
+from callbox.inference.detector import decode
+from callbox.models.network.model import Inference
+from callbox.scores.matching import Overlaps
 from callbox.training.batches import Clips, collate
 
 LOWEST_CONFIDENCE = 0.01

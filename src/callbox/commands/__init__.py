@@ -1,0 +1,1 @@
+"""The library functions behind `detect`, `refine`, `score` and `compare`."""

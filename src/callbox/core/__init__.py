@@ -1,0 +1,1 @@
+"""What every other package builds on: boxes, images, files, settings and threads."""

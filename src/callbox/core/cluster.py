@@ -1,0 +1,149 @@
+"""Work that goes recording by recording: on this machine's threads, or on a Ray cluster."""
+
+import logging
+import math
+import os
+import pickle
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm import tqdm
+
+from callbox.core.errors import CallboxError
+from callbox.core.files import source_digest
+from callbox.core.parallel import cores
+
+# An environment variable and no parameter, because where a job runs changes no result.
+ADDRESS = "CALLBOX_RAY"
+RETRIES = 10  # of a recording whose process or machine dies
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Worker:
+    """What one recording's work may use."""
+
+    threads: int = 1
+    advance: Callable[[float], None] = lambda share: None
+    """Tell of a further share of the recording that is done. It raises once the run has been stopped."""
+
+    def counting(self, blocks: Iterable[np.ndarray], frames: int) -> Iterator[np.ndarray]:
+        for block in blocks:
+            self.advance(len(block) / frames)
+            yield block
+
+
+# Starts the job at a position.
+Submit = Callable[[int], Future[Any]]
+
+
+def spread(
+    work: Callable[[Job, Worker], Result],
+    jobs: Sequence[Job],
+    sizes: Sequence[int],
+    title: str,
+    gpu: bool = False,
+) -> Generator[tuple[int, Result], None, None]:
+    """Each job's position and result, as they finish. For Ray, both must pickle and paths be absolute.
+
+    The largest go first and get their share of this machine's cores, so that all cores end together.
+    """
+    if not jobs:
+        return
+    total, told, stopped = max(sum(sizes), 1), [0.0] * len(jobs), threading.Event()
+    waiting = iter(sorted(range(len(jobs)), key=lambda k: -sizes[k]))
+    progress = tqdm(desc=title, total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", disable=None)
+
+    def advance(k: int, share: float) -> None:
+        if stopped.is_set():
+            raise InterruptedError
+        share = min(share, 1 - told[k])
+        told[k] += share
+        progress.update(int(share * sizes[k]))
+
+    def here(k: int) -> Result:
+        threads = max(math.ceil(cores() * sizes[k] / total), 1)
+        return work(jobs[k], Worker(threads, lambda share: advance(k, share)))
+
+    with progress, _on_ray(work, jobs, gpu) if os.environ.get(ADDRESS) else _on_threads(here) as pool:
+        submit, slots = pool
+        pending: dict[Future[Any], int] = {}
+        try:
+            while True:
+                pending |= {submit(k): k for k in islice(waiting, max(4 * slots() - len(pending), 0))}
+                if not pending:
+                    return
+                for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                    if isinstance(result := future.result(), Exception):
+                        raise result
+                    advance(pending[future], 1)
+                    yield pending.pop(future), result
+        finally:
+            stopped.set()
+
+
+def cluster_gpus() -> float | None:
+    """None if the work stays on this machine."""
+    return _connected().cluster_resources().get("GPU", 0) if os.environ.get(ADDRESS) else None
+
+
+@contextmanager
+def _on_threads(run: Callable[[int], Any]) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    pool = ThreadPoolExecutor(cores())
+    try:
+        yield lambda k: pool.submit(run, k), cores
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _on_ray(work: Any, jobs: Sequence[Any], gpu: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
+    ray = _connected()
+
+    def slots() -> int:
+        """Asked anew each time, since machines come and go."""
+        return max(int(ray.cluster_resources().get("CPU", 0)), 1)
+
+    gpus = min(math.floor(100 * (cluster_gpus() or 0) / slots()) / 100, 1) if gpu else 0
+    task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(_remotely)
+    pickled = pickle.dumps(work)
+    try:
+        yield lambda k: task.remote(source_digest(), pickled, jobs[k]).future(), slots
+    except ray.exceptions.RayError as error:
+        reason = str(getattr(error, "cause", error)).strip().partition("\n")[0]
+        raise CallboxError(f"The Ray cluster could not do a recording: {reason}") from None
+
+
+def _remotely(source: str, work: bytes, job: Any) -> Any:
+    """The user's errors come back as values, or Ray would wrap them in its traceback."""
+    try:
+        if source != source_digest():
+            raise CallboxError("A machine of the Ray cluster has another callbox. Install the same on all")
+        return pickle.loads(work)(job, Worker())
+    except (CallboxError, OSError) as error:
+        return error
+
+
+@cache
+def _connected() -> Any:
+    address = os.environ[ADDRESS]
+    try:
+        import ray
+    except ImportError:
+        raise CallboxError(f"{ADDRESS} is set, which needs callbox's extra `ray`") from None
+    if address == "local":  # Ray would start a cluster of its own
+        raise CallboxError(f"{ADDRESS} must be a running cluster's HOST:PORT, or auto")
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, ignore_reinit_error=True)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise CallboxError(f"{ADDRESS}={address}: no Ray cluster can be joined there ({error})") from None
+    return ray

@@ -1,0 +1,91 @@
+"""Finding files, and writing one whole or not at all."""
+
+import hashlib
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from callbox.core.errors import CallboxError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path beside `path`, which takes its place only if the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    except OSError as error:
+        if error.errno is None or error.filename not in (None, str(partial)):
+            raise
+        raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(content: bytes | memoryview, path: Path) -> None:
+    """Libraries that write files themselves tell of a full disk in their own ways, or not at all."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def files_below(folder: Path) -> Iterator[Path]:
+    """In and below a folder. Links are followed, each folder is entered once, and nothing hidden is."""
+
+    def refuse(error: OSError) -> None:
+        raise CallboxError(f"{error.filename}: {error.strerror}")
+
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        if (real := here.resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (here / name for name in files if not name.startswith("."))
+
+
+@cache
+def source_digest() -> str:
+    """Of callbox's own code, whose version number does not change with every commit."""
+    paths = sorted(
+        path for ending in ("py", "yaml") for path in Path(__file__).parents[1].rglob(f"*.{ending}")
+    )
+    return hashlib.sha1(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def as_text(name: str) -> str:
+    """A file name that tables can hold: bytes of an old encoding show as escapes, such as %F6."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:X}", name)
+
+
+def require_space(folder: Path, size: int, purpose: str) -> None:
+    existing = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    if (free := shutil.disk_usage(existing).free) < size:
+        raise CallboxError(
+            f"{purpose} needs {size / 1e9:.2f} GB in {folder}, and {free / 1e9:.2f} GB are free"
+        )
+
+
+def protect_inputs(out: Path, *inputs: Path) -> None:
+    """Refuse an output that is an input, holds one, or would be read with one the next time."""
+    target = out.resolve()
+    for path in inputs:
+        source = path.resolve()
+        if (
+            source.is_relative_to(target)
+            or target.is_relative_to(source)
+            or (out.exists() and out.samefile(path))
+        ):
+            raise CallboxError(
+                f"The output {out} would overwrite or mix with the input {path}. Choose another"
+            )

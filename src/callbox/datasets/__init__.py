@@ -1,0 +1,1 @@
+"""From recordings and annotations to clips, splits and label sets."""

@@ -1,0 +1,76 @@
+"""A dataset's audio and annotations, checked against each other."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from callbox.annotations import read_located
+from callbox.audio import find_recordings, open_recordings
+from callbox.core.errors import CallboxError, raise_problems
+from callbox.core.geometry import EDGES
+from callbox.datasets.limits import refuse_crowds
+from callbox.project.params import Dataset
+
+COLUMNS = ["recording", *EDGES, "label", "id"]
+
+
+@dataclass(frozen=True)
+class Ingested:
+    recordings: pd.DataFrame
+    """recording, duration_s and channel (0 for a mix) of those whose content is known: labelled or silent."""
+    annotations: pd.DataFrame
+    truth: pd.DataFrame
+    """The true call boxes inside the bouts, where someone has drawn them."""
+    notes: list[str]
+
+
+def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | None) -> Ingested:
+    opened = open_recordings(find_recordings(audio), dataset.channel)
+    durations_s = {name: recording.duration_s for name, recording in opened.items()}
+    known, notes = list(opened), []
+    if tables is None:
+        if dataset.level != "background":
+            raise CallboxError(f"{audio} comes without annotations, which level {dataset.level} needs")
+        boxes = pd.DataFrame(columns=COLUMNS).astype(
+            {**dict.fromkeys(COLUMNS, "str"), **dict.fromkeys(EDGES, float)}
+        )
+    else:
+        read = read_located(tables, durations_s, columns=dataset.columns, where=dataset.where)
+        refuse_crowds(read.boxes)
+        boxes, notes = read.boxes[COLUMNS], list(read.notes)
+        if dataset.level == "background" and len(boxes):
+            raise CallboxError(f"{tables} holds {len(boxes):,} boxes, but level background means no birds")
+        if not dataset.unlisted_silent:
+            known = sorted(set(read.mentioned))
+        if not known:
+            raise CallboxError(f"{tables} names none of the recordings in {audio}")
+        if unlisted := sorted(set(opened) - set(known)):
+            notes.append(
+                f"{len(unlisted):,} recordings that no table mentions are left out, such as {unlisted[0]}. "
+                "If they hold no birds, set unlisted_silent (--unlisted-silent)."
+            )
+    if dataset.level == "call" and (time_only := boxes["low_hz"].isna().sum()):
+        notes.append(
+            f"{time_only:,} boxes have no frequencies and span the whole band. Level bout would refine them."
+        )
+    recordings = pd.DataFrame(
+        {
+            "recording": known,
+            "duration_s": [durations_s[name] for name in known],
+            "channel": dataset.channel or 0,
+        }
+    )
+    true_calls = boxes[:0]
+    if truth is not None:
+        if dataset.level != "bout":
+            raise CallboxError(f"{truth}: true call boxes go with level bout, not {dataset.level}")
+        read = read_located(truth, durations_s)
+        refuse_crowds(read.boxes)
+        true_calls = read.boxes[COLUMNS]
+        unknown = sorted(set(boxes["recording"]) - set(read.mentioned))
+        raise_problems(f"{truth} must cover every recording with bouts, and lacks", unknown)
+        notes += [f"True calls: {note}" for note in read.notes]
+    hours = recordings["duration_s"].sum() / 3600
+    size = f"{len(known):,} recordings ({hours:.2f} h), {len(boxes):,} boxes."
+    return Ingested(recordings, boxes, true_calls, [size, *notes])

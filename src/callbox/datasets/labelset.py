@@ -1,0 +1,76 @@
+"""A label set: the clips and boxes that one model learns from and is validated on."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from callbox.core.geometry import EDGES
+from callbox.core.image import FRAME_S
+from callbox.core.parquet import read_table, write_table
+from callbox.datasets.clips import WHOLE, outlines
+
+CLIPS_FILE, BOXES_FILE, MASKS_FILE = "clips.parquet", "boxes.parquet", "masks.parquet"
+OUTCOMES_FILE = "outcomes.parquet"  # beside those of a round
+
+
+def no_masks() -> pd.DataFrame:
+    return pd.DataFrame({"clip": 0, **dict.fromkeys(EDGES, 0.0), "annotation": 0}, index=pd.RangeIndex(0))
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Clips are numbered by position, and boxes sorted by clip. Times count from a recording's start.
+
+    A clip's `use` is train, val, none or, where a round's rule kept it from training, discarded.
+    """
+
+    clips: pd.DataFrame
+    boxes: pd.DataFrame
+    masks: pd.DataFrame = field(default_factory=no_masks)
+    """Regions in doubt, which teach neither a call nor background. Without any there is no file."""
+
+    @classmethod
+    def read(cls, folder: Path, brief: bool = False) -> "LabelSet":
+        """`brief` leaves out where the clips are, which is most of their size and no use for counting."""
+        clips = read_table(folder / CLIPS_FILE, ["clip", "dataset", "level", "use"] if brief else None)
+        masks = read_table(folder / MASKS_FILE) if (folder / MASKS_FILE).exists() else no_masks()
+        return cls(clips, read_table(folder / BOXES_FILE), masks)
+
+    def write(self, folder: Path) -> None:
+        if len(self.masks):
+            write_table(self.masks, folder / MASKS_FILE)
+        else:
+            (folder / MASKS_FILE).unlink(missing_ok=True)
+        write_table(self.clips, folder / CLIPS_FILE)
+        write_table(self.boxes, folder / BOXES_FILE)
+
+    def _tables(self) -> list[pd.DataFrame]:
+        return [self.clips, self.boxes, self.masks]
+
+    def of(self, datasets: Collection[str]) -> "LabelSet":
+        """These datasets alone, numbered anew, so that nothing in the result depends on the others."""
+        chosen = self.clips["dataset"].isin(datasets).to_numpy()
+        number = np.cumsum(chosen) - 1
+        tables = (table[chosen[table["clip"]]].reset_index(drop=True) for table in self._tables())
+        return LabelSet(*(table.assign(clip=number[table["clip"]]) for table in tables))
+
+    def __add__(self, other: "LabelSet") -> "LabelSet":
+        shifted = (table.assign(clip=table["clip"] + len(self.clips)) for table in other._tables())
+        return LabelSet(
+            *(pd.concat(pair, ignore_index=True) for pair in zip(self._tables(), shifted, strict=True))
+        )
+
+    def used_for(self, use: str) -> pd.DataFrame:
+        return self.clips[self.clips["use"] == use]
+
+    def validation(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The validation audio as whole spans, and its calls put together again, in each span's time."""
+        clips, keys = self.used_for("val"), ["dataset", "recording", "span_start_s"]
+        spans = outlines(clips, keys)
+        boxes = self.boxes.join(clips.groupby(keys).ngroup().rename("span"), on="clip", how="inner")
+        calls = boxes.groupby(["span", "annotation"], as_index=False).agg(WHOLE)
+        calls[["start_s", "end_s"]] -= spans["span_start_s"].to_numpy()[calls["span"], None]
+        return spans.assign(duration_s=spans["frames"] * FRAME_S), calls

@@ -1,0 +1,1 @@
+"""Running a model: from spectrogram frames to one box per call."""

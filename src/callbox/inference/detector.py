@@ -1,0 +1,98 @@
+"""From spectrogram frames to detections: rows of start_s, end_s, low_hz, high_hz and confidence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from callbox.core.cluster import cluster_gpus
+from callbox.core.errors import CallboxError
+from callbox.core.geometry import survivors
+from callbox.core.image import FRAME_S, Image, frame_count, padded
+from callbox.core.parallel import ordered_map
+from callbox.inference.fusion import Window, windows
+from callbox.models.loading import Network, has_gpu, is_checkpoint, open_model
+from callbox.models.metadata import Card
+
+NMS_IOU = 0.5
+MIN_PIXELS = 0.25
+MIN_LENGTH_S = 0.001
+
+
+def decode(anchors: np.ndarray, frames: int, image: Image, conf: float) -> np.ndarray:
+    """The network's output for one window, of which `frames` are not padding, as detections."""
+    found = anchors[anchors[:, 4] >= conf].astype(float)
+    if not len(found):
+        return found
+    pixels = found[:, :4].clip(0, [frames, frames, image.bands, image.bands])
+    visible = np.flatnonzero((pixels[:, 1::2] - pixels[:, ::2]).min(axis=1) >= MIN_PIXELS)
+    kept = visible[survivors(pixels[visible], found[visible, 4], NMS_IOU)]
+    return np.column_stack([image.from_pixels(pixels[kept]), found[kept, 4]])
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: Network
+    card: Card
+    path: Path | None = None
+
+    @classmethod
+    def open(cls, path: Path) -> "Detector":
+        return cls(*open_model(path), path.absolute())
+
+    @classmethod
+    def for_hardware(cls, folder: Path) -> "Detector":
+        """Of a model's two files, the checkpoint where the work will have a GPU."""
+        gpus = cluster_gpus()
+        return cls.open(folder / ("model.pt" if (has_gpu() if gpus is None else gpus) else "model.onnx"))
+
+    @property
+    def wants_gpu(self) -> bool:
+        return self.path is not None and is_checkpoint(self.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine opens the file itself, once."""
+        return _reopened, (self.path, self.card)
+
+    def in_window(self, frames: np.ndarray, length: int, start_s: float, conf: float) -> np.ndarray:
+        """Every box in `frames`, padded to `length`, with times that begin at `start_s`."""
+        anchors = self.network(padded(frames, length)[None])[0]
+        found = decode(anchors, len(frames), self.card.spectrogram, conf)
+        found[:, :2] += start_s
+        return found
+
+    def owned(
+        self, blocks: Iterable[np.ndarray], duration_s: float, conf: float, threads: int = 1
+    ) -> np.ndarray:
+        """The boxes that the windows of a recording own, ready to fuse. `blocks` hold its frames."""
+
+        def look(view: tuple[Window, np.ndarray]) -> np.ndarray:
+            window, levels = view
+            found = self.in_window(levels, window.length, window.first * FRAME_S, conf)
+            return found[window.owns(found)]
+
+        frames, length = int(frame_count(duration_s)), self.card.window_frames
+        views = _views(iter(blocks), frames, length)
+        found = np.concatenate(list(ordered_map(look, views, threads if frames > length else 1)))
+        found[:, 1] = np.minimum(found[:, 1], duration_s)  # the last frame reaches past the last sample
+        return found[found[:, 1] - found[:, 0] > MIN_LENGTH_S]
+
+
+@lru_cache(maxsize=1)
+def _reopened(path: Path, card: Card) -> Detector:
+    detector = Detector.open(path)
+    if detector.card != card:
+        raise CallboxError(f"{path} is not the same model on all machines of the cluster")
+    return detector
+
+
+def _views(blocks: Iterator[np.ndarray], frames: int, length: int) -> Iterator[tuple[Window, np.ndarray]]:
+    held, held_from = next(blocks), 0
+    for window in windows(frames, length):
+        held, held_from = held[window.first - held_from :], window.first
+        while len(held) < min(window.length, frames - window.first):
+            held = np.concatenate([held, next(blocks)])
+        yield window, held[: window.length]

@@ -1,0 +1,54 @@
+"""A teacher's boxes in single clips."""
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from callbox.core.cluster import Worker, spread
+from callbox.core.geometry import EDGES, overlap, stacked
+from callbox.core.image import CLIP_FRAMES
+from callbox.core.parallel import ordered_map
+from callbox.datasets.clips import recording_numbers
+from callbox.inference.detector import Detector
+from callbox.spectrograms.read import Source
+
+# One recording's clips: their starts, the human boxes of each (or None), and their frames.
+Job = tuple[np.ndarray, list[np.ndarray | None], Iterable[np.ndarray]]
+
+
+def propose(
+    teacher: Detector, clips: pd.DataFrame, frames: Source, human: pd.DataFrame | None, conf: float
+) -> pd.DataFrame:
+    """The teacher boxes that touch a human box, or all without `human`, which is sorted by clip."""
+    number, start_s = clips["clip"].to_numpy(), clips["start_s"].to_numpy()
+    drawn: list[np.ndarray | None] = [None] * len(clips)
+    if human is not None:
+        edges, clip = human[EDGES].to_numpy(float), human["clip"].to_numpy()
+        drawn = [
+            edges[a:b] for a, b in zip(clip.searchsorted(number), clip.searchsorted(number + 1), strict=True)
+        ]
+    bounds = np.flatnonzero(np.diff(recording_numbers(clips), prepend=-1, append=-1))
+    jobs: list[Job] = [(start_s[a:b], drawn[a:b], frames.part(a, b)) for a, b in pairwise(bounds.tolist())]
+    done = dict(
+        spread(partial(_one, teacher, conf), jobs, np.diff(bounds).tolist(), "propose", teacher.wants_gpu)
+    )
+    found, position = stacked([boxes for k in range(len(jobs)) for boxes in done.pop(k)], 5)
+    proposals = pd.DataFrame(found, columns=[*EDGES, "confidence"])
+    proposals.insert(0, "clip", number[position])
+    return proposals
+
+
+def _one(teacher: Detector, conf: float, job: Job, worker: Worker) -> list[np.ndarray]:
+    def look(clip: tuple[float, np.ndarray | None, np.ndarray]) -> np.ndarray:
+        start_s, drawn, levels = clip
+        worker.advance(1 / len(job[0]))
+        found = teacher.in_window(levels, CLIP_FRAMES, start_s, conf)
+        if drawn is None:
+            return found
+        common = overlap(found.repeat(len(drawn), 0), np.tile(drawn, (len(found), 1)))
+        return found[(common > 0).reshape(len(found), len(drawn)).any(axis=1)]
+
+    return list(ordered_map(look, zip(*job, strict=True), worker.threads))

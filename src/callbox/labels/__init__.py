@@ -1,0 +1,1 @@
+"""The methods that turn bout boxes into call boxes."""

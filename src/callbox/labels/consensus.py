@@ -1,0 +1,168 @@
+"""The consensus rule: one recording's calls, from what several views of it agree on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from callbox.core.geometry import (
+    TOLERANCE,
+    area,
+    at_least,
+    in_mel,
+    intersection,
+    iou,
+    leaders,
+    nesting,
+    of_pairs,
+    only_band,
+    only_time,
+    overlap,
+    simultaneous,
+    stacked,
+    survivors,
+    weighted_means,
+)
+from callbox.core.image import Image
+from callbox.labels.published import Rule, merged
+
+AGREE_IOU = 0.5
+DOUBT_SHARE = 0.3  # of rule.conf: a weaker box is not even in doubt
+SAME_TIME_SHARE = 0.3
+MIN_RESEMBLANCE = 0.15  # so that a clear note of a varied song stays a call
+FALLS_SHORT_SHARE = 0.5
+COVERED_SHARE = 0.5
+# Raven gives a selection on the waveform the recording's whole band, which is at least this wide.
+LOWEST_NYQUIST_HZ = 4000
+
+
+class Verdict(NamedTuple):
+    """Boxes in seconds and Hz, and for each of them its confidence, annotation and whether it is in doubt."""
+
+    boxes: np.ndarray
+    confidence: np.ndarray
+    annotation: np.ndarray
+    doubtful: np.ndarray
+    outcome: np.ndarray
+    """For each annotation, a position in `rule.OUTCOMES`."""
+
+
+def decide(drawn: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) -> Verdict:
+    """`drawn` holds whole annotations within the image's band, and `seen` each view's detections."""
+    length_s = drawn[:, 1] - drawn[:, 0]
+    has_band = (drawn[:, 2] > image.low_hz) | (drawn[:, 3] < min(LOWEST_NYQUIST_HZ, image.high_hz))
+
+    # 1. A call-sized annotation with frequency limits is a call as drawn.
+    trusted = _trusted(length_s, has_band, rule)
+
+    # 2. Boxes that the views agree on become one. A view that misses it counts as confidence 0.
+    found, confidence = _agree(seen)
+    confident = at_least(confidence, DOUBT_SHARE * rule.conf)
+    found, confidence = found[confident], confidence[confident]
+
+    # 3. They qualify for an annotation as in the published rule, and are trimmed to it.
+    drawn_mel, found_mel = in_mel(drawn), in_mel(found)
+    a, f = simultaneous(drawn_mel, found_mel)
+    common = of_pairs(overlap, drawn_mel, a, found_mel, f)
+    touch = common > TOLERANCE
+    a, f, common = a[touch], f[touch], common[touch]
+    overlapped = np.bincount(a, minlength=len(drawn)) > 0
+    qualifies = rule.qualifies(common, area(found_mel)[f], area(drawn_mel)[a], length_s[a]) & ~trusted[a]
+    f, a = np.divmod(np.sort(f[qualifies] * len(drawn) + a[qualifies]), max(len(drawn), 1))
+    boxes, confidence = intersection(drawn[a], found[f]), confidence[f]
+
+    # 4. A bout's box is as tall as its calls, so a box that fills less of its band counts for less.
+    confidence = confidence * np.where(has_band[a], _band_fit(boxes, drawn, a), 1)
+
+    # 5. One bird makes one call at a time: of boxes at one time, the best stays. That drops nested ones.
+    kept = _one_at_a_time(boxes, confidence, a)
+
+    # 6. The calls of one bout resemble each other, so a box unlike the others counts for less.
+    confidence = confidence * _resemblance(boxes, confidence, a, kept)
+    kept = _one_at_a_time(boxes, confidence, a)
+    boxes, confidence, a = boxes[kept], confidence[kept], a[kept]
+    sure = at_least(confidence, rule.conf)
+
+    # 7. If the calls fall far short of the annotation's band, the teacher saw only a part of each.
+    short = _falls_short(boxes[sure], drawn, a[sure]) & has_band
+    boxes[short[a], 2:] = drawn[a[short[a]], 2:]
+
+    # 8. Near-duplicates from overlapping annotations merge. Their annotations stay replaced.
+    replaced = trusted | (np.bincount(a[sure], minlength=len(drawn)) > 0)
+    calls = _joined(drawn, trusted, 1, boxes[sure], confidence[sure], a[sure])
+    kept = merged(calls[0], calls[1], rule.merge_iou, np.zeros_like(calls[2]))
+    calls = calls[0][kept], calls[1][kept], calls[2][kept]
+
+    # 9. Weak boxes that are no part of a call are in doubt, and so is an annotation without a call.
+    weak = ~sure & replaced[a] & ~_covered(boxes, calls[0])
+    doubts = _joined(drawn, ~replaced, 0, boxes[weak], confidence[weak], a[weak])
+    boxes, confidence, a = (np.concatenate(parts) for parts in zip(calls, doubts, strict=True))
+    doubtful = np.arange(len(a)) >= len(kept)
+    return Verdict(boxes, confidence, a, doubtful, np.where(replaced, 0, 1 + overlapped))
+
+
+def _trusted(length_s: np.ndarray, has_band: np.ndarray, rule: Rule) -> np.ndarray:
+    return rule.is_call_sized(length_s) & has_band
+
+
+def _agree(seen: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Edges are averaged by confidence, and the confidence is the mean of each view's best."""
+    pooled, view = stacked(seen, 5)
+    kept, cluster = np.unique(leaders(in_mel(pooled[:, :4]), pooled[:, 4], AGREE_IOU), return_inverse=True)
+    best = np.zeros((len(kept), len(seen)))
+    np.maximum.at(best, (cluster, view), pooled[:, 4])
+    return weighted_means(pooled[:, :4], pooled[:, 4], cluster), best.mean(axis=1)
+
+
+def _band_fit(boxes: np.ndarray, drawn: np.ndarray, annotation: np.ndarray) -> np.ndarray:
+    """Against the annotation's tallest box, so that a loosely drawn band costs nothing."""
+    return _against_best(iou(only_band(in_mel(boxes)), only_band(in_mel(drawn[annotation]))), annotation)
+
+
+def _one_at_a_time(boxes: np.ndarray, confidence: np.ndarray, annotation: np.ndarray) -> np.ndarray:
+    return survivors(only_time(boxes), confidence, SAME_TIME_SHARE, annotation, nesting)
+
+
+def _resemblance(
+    boxes: np.ndarray, confidence: np.ndarray, annotation: np.ndarray, kept: np.ndarray
+) -> np.ndarray:
+    """The IoU of each box with its annotation's typical one, when both are at the same time."""
+    shapes = in_mel(boxes)
+    shapes[:, :2] -= shapes[:, :2].mean(axis=1, keepdims=True)
+    typical = weighted_means(shapes[kept], confidence[kept] ** 2, annotation[kept])
+    return np.maximum(_against_best(iou(shapes, typical[annotation]), annotation), MIN_RESEMBLANCE)
+
+
+def _falls_short(calls: np.ndarray, drawn: np.ndarray, annotation: np.ndarray) -> np.ndarray:
+    """All calls together count, since the notes of a song each fill only a part of its band."""
+    top_hz = _largest(calls[:, 3], annotation, len(drawn))
+    span_hz = _largest(top_hz[annotation] - calls[:, 2], annotation, len(drawn))
+    return (span_hz > 0) & (span_hz < FALLS_SHORT_SHARE * (drawn[:, 3] - drawn[:, 2]))
+
+
+def _covered(boxes: np.ndarray, calls: np.ndarray) -> np.ndarray:
+    boxes, calls = in_mel(boxes), in_mel(calls)
+    i, j = simultaneous(boxes, calls)
+    return _largest(of_pairs(nesting, boxes, i, calls, j), i, len(boxes)) >= COVERED_SHARE
+
+
+def _joined(
+    drawn: np.ndarray, chosen: np.ndarray, given: float, *found: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The chosen annotations as boxes of a given confidence, followed by the teacher's."""
+    boxes, confidence, annotation = found
+    return (
+        np.vstack([drawn[chosen], boxes]),
+        np.append(np.full(chosen.sum(), float(given)), confidence),
+        np.append(np.flatnonzero(chosen), annotation),
+    )
+
+
+def _against_best(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    best = _largest(values, group, group.max(initial=0) + 1)[group]
+    return np.divide(values, best, out=np.ones_like(values), where=best > 0)
+
+
+def _largest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
+    largest = np.zeros(groups)
+    np.maximum.at(largest, group, values)
+    return largest

@@ -1,0 +1,113 @@
+"""A teacher's several views of the annotated audio, and the consensus on them, recording by recording."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from callbox.core.cluster import Worker, spread
+from callbox.core.geometry import EDGES, simultaneous
+from callbox.core.image import CLIP_FRAMES, FRAME_S, resampled, shaded
+from callbox.core.parallel import ordered_map
+from callbox.inference.detector import Detector
+from callbox.inference.fusion import Window, windows
+from callbox.labels.consensus import Verdict, decide
+from callbox.labels.published import OUTCOMES, Rule
+from callbox.spectrograms.read import Source
+
+
+class View(NamedTuple):
+    time_scale: float = 1
+    delay_frames: int = 0
+    pitch: float = 0
+    """Upwards, as a share of the bands."""
+    contrast: float = 1
+
+
+# The delays put a call at other places in the network's grid. A faster view shows several notes as one call.
+VIEWS = [
+    View(),
+    View(delay_frames=11, pitch=6 / 128),
+    View(delay_frames=8, pitch=-6 / 128),
+    View(delay_frames=6, pitch=-2 / 128, contrast=1.25),
+    View(delay_frames=10, pitch=2 / 128, contrast=0.8),
+    View(time_scale=0.9, delay_frames=9, pitch=5 / 128),
+    View(time_scale=0.8, pitch=2 / 128),
+    View(time_scale=0.67),
+]
+VIEW_CONFIDENCE = 0.01
+STRIDE_FRAMES = 32
+
+# One recording's annotations, the windows that show them, and those windows' frames.
+Job = tuple[np.ndarray, list[Window], Iterable[np.ndarray]]
+
+
+def find_calls(
+    teacher: Detector,
+    recordings: pd.DataFrame,
+    annotations: pd.DataFrame,
+    source: Callable[[pd.DataFrame], Source],
+    rule: Rule,
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The boxes, with `annotation` (a position), `confidence` and `doubtful`; and each annotation's outcome.
+
+    `recordings` have row and frames. `annotations` lie within the image's band, and their `owner` is a
+    position in `recordings`. `source` gives the frames of a table like `recordings`, sorted by row.
+    """
+    groups = {int(str(owner)): rows for owner, rows in annotations.groupby("owner").indices.items()}
+    edges, frames = annotations[EDGES].to_numpy(float), recordings["frames"].to_numpy()
+    shown = [_windows(edges[rows], frames[k], teacher.card.window_frames) for k, rows in groups.items()]
+    counts = np.array([len(own) for own in shown], int)
+    table = recordings.take(np.array(list(groups), int).repeat(counts))
+    first, length = np.array([(w.first, w.length) for own in shown for w in own], int).reshape(-1, 2).T
+    stored = source(
+        table.assign(row=table["row"] + first, frames=np.minimum(table["frames"] - first, length))
+    )
+
+    positions, stops = [np.asarray(rows) for rows in groups.values()], counts.cumsum()
+    jobs: list[Job] = [
+        (edges[rows], own, stored.part(stop - len(own), stop))
+        for rows, own, stop in zip(positions, shown, stops, strict=True)
+    ]
+    verdicts = dict(spread(partial(_one, teacher, rule), jobs, counts.tolist(), "views", teacher.wants_gpu))
+
+    outcome, rows = np.zeros(len(annotations), int), [np.empty((0, 7))]
+    for k, own in enumerate(positions):
+        boxes, confidence, annotation, doubtful, outcome[own] = verdicts[k]
+        rows.append(np.column_stack([boxes, confidence, own[annotation], doubtful]))
+    found = pd.DataFrame(np.concatenate(rows), columns=[*EDGES, "confidence", "annotation", "doubtful"])
+    return found.astype({"annotation": int, "doubtful": bool}), np.array(OUTCOMES)[outcome]
+
+
+def _windows(drawn: np.ndarray, frames: int, length: int) -> list[Window]:
+    every = list(windows(frames, length))
+    spans_s = np.array([(window.first, window.first + window.length, 0, 0) for window in every]) * FRAME_S
+    return [every[k] for k in np.unique(simultaneous(spans_s, drawn)[0])]
+
+
+def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
+    drawn, shown, frames = job
+
+    def look(part: tuple[Window, np.ndarray]) -> list[np.ndarray]:
+        worker.advance(1 / len(shown))
+        return [_view(teacher, *part, view) for view in VIEWS]
+
+    per_window = list(ordered_map(look, zip(shown, frames, strict=True), worker.threads))
+    seen = [np.concatenate(found) for found in zip(*per_window, strict=True)]
+    return decide(drawn, seen, rule, teacher.card.spectrogram)
+
+
+def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> np.ndarray:
+    """The boxes that a window owns, seen changed and put back where they belong."""
+    image = teacher.card.spectrogram
+    scales = np.array([view.time_scale, 1])
+    shifts = np.array([view.delay_frames, -round(view.pitch * image.bands)])
+    frames = int(np.ceil(len(levels) * view.time_scale + view.delay_frames))
+    changed = resampled(shaded(levels, view.contrast), scales, shifts, (frames, image.bands))
+    found = teacher.in_window(changed, max(frames + -frames % STRIDE_FRAMES, CLIP_FRAMES), 0, VIEW_CONFIDENCE)
+    pixels = (image.to_pixels(found[:, :4]) - shifts.repeat(2)) / scales.repeat(2)
+    pixels = pixels.clip(0, np.repeat(levels.shape, 2))
+    found[:, :4] = image.from_pixels(pixels + np.array([window.first, window.first, 0, 0]))
+    return found[window.owns(found) & (pixels[:, 1::2] > pixels[:, ::2]).all(axis=1)]

@@ -1,0 +1,1 @@
+"""Networks, their metadata, and opening a model file."""

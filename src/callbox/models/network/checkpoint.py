@@ -1,0 +1,82 @@
+"""Saving a model as model.pt and model.onnx, and loading weights without running code from the file."""
+
+import copy
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from ultralytics.nn.tasks import DetectionModel, _SafeLoad
+
+from callbox.core.files import write_bytes
+from callbox.core.image import CLIP_FRAMES, Image
+from callbox.models.loading import INPUT, OUTPUT, Network
+from callbox.models.metadata import KEY, Card, not_a_model, read_card
+from callbox.models.network.batched import Batched
+from callbox.models.network.model import Inference, best_device
+
+
+def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
+    """The network in a callbox or ultralytics checkpoint, and the whole checkpoint."""
+    # Not through torch_safe_load, which drops apostrophes from a path and then looks for the file online.
+    try:
+        with warnings.catch_warnings(action="ignore"), _SafeLoad.loading(path):
+            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        model = checkpoint.get("ema") or checkpoint["model"]
+    except Exception as error:  # unpickling a foreign file can raise anything
+        raise not_a_model(path, "it is damaged, or holds more than weights") from error
+    if not isinstance(model, DetectionModel):
+        raise not_a_model(path, "it holds no detection network")
+    return model.float(), checkpoint
+
+
+def open_checkpoint(path: Path) -> tuple[Network, Card]:
+    model, checkpoint = load_checkpoint(path)
+    card = read_card(checkpoint.get(KEY), path)
+    return Batched(model, card.spectrogram, best_device()), card
+
+
+def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
+    """For any number of windows of any length that is a multiple of 32 frames."""
+    model = copy.deepcopy(model).cpu().eval().fuse(verbose=False)
+    model.set_head_attr(dynamic=True)
+    exported = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            Inference(model, image).eval(),
+            (torch.zeros(1, CLIP_FRAMES, image.bands, dtype=torch.uint8),),
+            exported,  # type: ignore[arg-type]
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: {0: "batch", 1: "frames"}, OUTPUT: {0: "batch", 1: "anchors"}},
+            opset_version=18,
+            dynamo=False,  # the other exporter takes seconds, and stores source paths in the file
+        )
+    return onnx.load_from_string(exported.getvalue())
+
+
+def save_checkpoint(model: DetectionModel, path: Path, card: Card | None = None) -> None:
+    """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no card."""
+    checkpoint = {"model": model, "train_args": {"task": "detect"}, KEY: card and card.model_dump_json()}
+    save_torch(checkpoint, path)
+
+
+def save_torch(values: dict[str, Any], path: Path) -> None:
+    content = io.BytesIO()
+    torch.save(values, content)
+    write_bytes(content.getbuffer(), path)
+
+
+def save_onnx(exported: onnx.ModelProto, card: Card, path: Path) -> None:
+    onnx.helper.set_model_props(exported, {KEY: card.model_dump_json()})
+    write_bytes(exported.SerializeToString(), path)
+
+
+def blend(model: DetectionModel, pretrained: Path, share: float) -> None:
+    """Move the weights back towards those that training started from, by `share` of the way."""
+    start = load_checkpoint(pretrained)[0].state_dict()
+    for name, weights in model.state_dict().items():
+        if weights.is_floating_point():
+            weights.lerp_(start[name], share)

@@ -1,0 +1,74 @@
+"""A finished run as Git holds it: a commit, an experiment or the workspace."""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from callbox.core.errors import CallboxError
+from callbox.core.paths import HOLDOUT_COUNTS, PARAMS, RECORDINGS
+
+SEED = "train.seed"
+# These stages cannot change a score.
+NOT_SCORED = {"check", "labels_release", "train_release", "summary", "tables", "report"}
+
+
+@dataclass(frozen=True)
+class Run:
+    revision: str
+    seed: int
+    setup: dict[str, object]
+    """All else that makes the run what it is: each param, and the hash of each dataset and source file."""
+    last_round: str
+    counts: pd.DataFrame
+
+
+def read_run(revision: str, project: Path) -> Run:
+    os.environ.setdefault("DVC_NO_ANALYTICS", "1")
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+    from scmrepo.exceptions import SCMError
+
+    try:
+        with Repo(os.fspath(project), rev=None if revision == "workspace" else revision) as repo:
+            lock, counts = (
+                repo.fs.read_text(repo.fs.join(repo.root_dir, *path.parts))
+                for path in (Path("dvc.lock"), HOLDOUT_COUNTS)
+            )
+    except FileNotFoundError:
+        raise CallboxError(
+            f"{revision} holds no finished run: it lacks dvc.lock or {HOLDOUT_COUNTS}"
+        ) from None
+    except (DvcException, SCMError) as error:
+        raise CallboxError(f"{revision}: {error}") from None
+
+    # From the lock, which tells what was run. params.yaml may have been edited since.
+    stages = YAML(typ="safe").load(lock)["stages"]
+    params = stages["summary"]["params"][PARAMS.name]
+    setup: dict[str, Any] = {}
+    for name, stage in stages.items():
+        kind, _, key = name.partition("@")
+        # The lock also keeps the stages of datasets and rounds that are gone.
+        if kind not in NOT_SCORED and (not key or key in {*params["datasets"], *params["rounds"]}):
+            setup |= _flat(stage.get("params", {}).get(PARAMS.name, {}))
+            inputs = (
+                dep
+                for dep in stage.get("deps", [])
+                if dep["path"].startswith(("src/", RECORDINGS.as_posix()))
+            )
+            setup |= {dep["path"]: dep["md5"][:7] for dep in inputs}
+    table = pd.read_csv(io.StringIO(counts), converters={"model": str})
+    if table.empty:
+        raise CallboxError(f"{revision} has no hold-out, and so no score to compare")
+    return Run(revision, setup.pop(SEED, 0), setup, list(params["rounds"])[-1], table)
+
+
+def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

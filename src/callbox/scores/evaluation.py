@@ -1,0 +1,66 @@
+"""A model's event scores on stored spectrograms, with the windows fused anew at each threshold."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from callbox.core.geometry import EDGES, stacked
+from callbox.core.parallel import cores, ordered_map, threads_each
+from callbox.datasets.clips import cut, make_clips
+from callbox.inference.detector import Detector
+from callbox.inference.fusion import fuse
+from callbox.inference.proposals import propose
+from callbox.scores.matching import IOUS, Curve, Overlaps
+from callbox.spectrograms.read import Frames
+
+THRESHOLDS = np.arange(99, 0, -1) / 100
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    owned: np.ndarray
+    owned_span: np.ndarray
+    true: np.ndarray
+    true_span: np.ndarray
+
+    @classmethod
+    def run(
+        cls, detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path
+    ) -> "Evaluation":
+        """`calls` are the true boxes, with `span`, a position in `spans`, and times from its start."""
+        frames, durations_s = Frames(spans, spectrograms), spans["duration_s"].to_numpy()
+
+        def look(span: int) -> np.ndarray:
+            return detector.owned([frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans)))
+
+        owned = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
+        return cls(*owned, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
+
+    def at(self, threshold: float) -> tuple[np.ndarray, np.ndarray, Overlaps]:
+        """What `detect` writes at a threshold, the span of each box, and their overlaps with the truth."""
+        found, span = fuse(self.owned, threshold, recording=self.owned_span)
+        return found, span, Overlaps(found, span, self.true, self.true_span)
+
+    def curves(self) -> dict[str, Curve]:
+        """One for each IoU. Fusion filters first, so one threshold's boxes are no subset of another's."""
+        overlaps = (self.at(threshold)[2] for threshold in THRESHOLDS)
+        counts = np.array(
+            [[o.found_count, *(o.matched(iou).sum() for iou in IOUS.values())] for o in overlaps]
+        )
+        return {
+            name: Curve(THRESHOLDS, counts[:, 0], counts[:, k], len(self.true))
+            for k, name in enumerate(IOUS, 1)
+        }
+
+
+def on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path) -> Curve:
+    """At IoU 0.5 on each 3 s clip by itself, without fusion."""
+    clips = make_clips(spans)
+    found = propose(detector, clips, Frames(clips, spectrograms), None, THRESHOLDS[-1])
+    true = cut(calls, clips, detector.card.spectrogram)
+    overlaps = Overlaps(
+        found[EDGES].to_numpy(), found["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
+    )
+    return overlaps.curve(np.floor(found["confidence"].to_numpy() * 100) / 100, 0.5)

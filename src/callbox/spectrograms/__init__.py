@@ -1,0 +1,1 @@
+"""Computing spectrograms, storing them and reading them back."""
