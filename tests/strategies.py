@@ -1,5 +1,6 @@
 """Boxes on a coarse grid, so that ties and exact boundaries are common."""
 
+import numpy as np
 from hypothesis import strategies as st
 
 
@@ -17,3 +18,8 @@ def rows(last, max_size=12):
 
 
 confidences = st.sampled_from([0.01, 0.0499, 0.05, 0.3, 0.3, 0.9])
+
+
+def arrays(table):
+    table = np.array(table, float).reshape(-1, 6)
+    return table[:, 1:5], table[:, 0].astype(int), table[:, 5]

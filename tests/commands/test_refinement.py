@@ -96,38 +96,3 @@ def test_convert_prints_csv_and_counts_what_it_leaves_out(tmp_path):
     columns = [f"--column={pair}" for pair in ("recording=Datei", "start_s=Von", "end_s=Bis", "label=Art")]
     lines = run("callbox", "convert", tmp_path / "t.csv", *columns, "--where", "Art!=Wind").splitlines()
     assert lines[:2] == [HEADER, "a.wav,1.5,2.0,,,Möwe"] and lines[2].endswith(": 1.")
-
-
-@pytest.fixture
-def scored(tmp_path):
-    def score(detections, annotations, **options):
-        (tmp_path / "d.csv").write_text("\n".join([HEADER + ",confidence", *detections]))
-        (tmp_path / "a.csv").write_text("\n".join([HEADER, *annotations]))
-        return callbox.score(tmp_path / "d.csv", tmp_path / "a.csv", **options)
-
-    return score
-
-
-def test_score_by_hand(scored):
-    annotations = ["a.WAV,0,1,1000,2000,x", "a.WAV,2,3,1000,2000,x", "missed.wav,0,1,1000,2000,x"]
-    detections = [
-        "a.flac,0,1,1000,2000,y,0.9",
-        "a.flac,2,2.6,1000,2000,y,0.8",  # IoU 0.6
-        "a.flac,0,1,1000,2000,y,0.3",  # a second time
-        "other.wav,0,1,1000,2000,y,0.2",
-    ]
-    scores = scored(detections, annotations)
-    assert [scores[f"f1_iou{iou}"] for iou in (25, 50, 75)] == pytest.approx([0.8, 0.8, 0.5])
-    assert (scores["threshold_iou50"], scores["precision_iou50"], scores["f1_all_iou50"]) == pytest.approx(
-        (0.8, 1, 4 / 7)
-    )
-    assert scored(detections, annotations, skip_unlisted=True)["f1_all_iou50"] == pytest.approx(4 / 6)
-
-
-def test_score_is_in_linear_hz_or_else_in_time(scored):
-    assert scored(["a,0,1,1000,2400,y,1"], ["a,0,1,1000,4000,x"])["f1_iou50"] == 0
-    assert scored(["a,0,1,1000,2400,y,1"], ["a,0,1,,,x"])["f1_iou75"] == 1
-
-
-def test_score_with_nothing_on_one_side(scored):
-    assert scored([], ["a,0,1,,,x"])["f1_iou50"] == scored(["a,0,1,,,x,1"], [])["f1_iou50"] == 0

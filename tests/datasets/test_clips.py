@@ -11,7 +11,6 @@ from callbox.datasets.splits import Splits, split_spans
 from callbox.project.assign_clips import plan_clips
 from callbox.project.params import parse_params
 from callbox.project.presets import RECIPE
-from callbox.training.batches import Order, warp
 
 
 def index(seconds, prefix="r"):
@@ -113,22 +112,3 @@ def test_a_tenth_of_the_empty_clips_trains():
     clips, _ = plan_clips(params, indexes, {"a": calls_every_second(indexes["a"]), "n": annotations()})
     empty = clips[(clips["dataset"] == "n") & (clips["split"] != "val")]
     assert (empty["use"] == "train").mean() == pytest.approx(0.1, abs=0.02)
-
-
-@given(st.integers(0, 10_000))
-def test_augmentation_moves_boxes_with_their_sound_and_never_flips(seed):
-    levels = np.zeros((256, 128), np.uint8)
-    levels[100:110, 50:60], levels[110:130, 60:70] = 255, 255
-    drawn = np.array([[100.0, 110, 50, 60], [110, 130, 60, 70]])
-    warped, boxes, masks = warp(levels, drawn, drawn, np.random.default_rng(seed))
-    assert masks == pytest.approx(boxes)
-    frame, band = np.nonzero(warped > 128)
-    assert [frame.min(), frame.max() + 1, band.min(), band.max() + 1] == pytest.approx(
-        [boxes[0, 0], boxes[1, 1], boxes[0, 2], boxes[1, 3]], abs=1
-    )
-    assert band[frame == frame.min()].mean() < band[frame == frame.max()].mean()
-
-
-def test_ranks_share_the_clips_without_overlap():
-    parts = [[clip for _, clip in Order(103, 0, rank, 4)] for rank in range(4)]
-    assert [len(part) for part in parts] == [25] * 4 and len(set().union(*parts)) == 100

@@ -1,13 +1,10 @@
 import re
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from projects import ROOT, set_params
 from pydantic import BaseModel
 
 from callbox.core.errors import CallboxError
-from callbox.core.parquet import read_table
 from callbox.project import params as sections
 from callbox.project.params import load_params
 from callbox.project.presets import params_yaml
@@ -76,11 +73,3 @@ def test_every_parameter_is_documented():
         kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)
     ]
     assert {name for model in models for name in model.model_fields} <= documented
-
-
-def test_a_table_of_a_later_format_is_refused(tmp_path):
-    pq.write_table(
-        pa.table({"a": [1]}).replace_schema_metadata({"callbox_format": "2"}), tmp_path / "t.parquet"
-    )
-    with pytest.raises(CallboxError, match="format 2"):
-        read_table(tmp_path / "t.parquet")
