@@ -69,7 +69,7 @@ def teacher(project, folder, labels, name="calls", **settings):
             seen[key] = detector.network(levels)
         return seen[key]
 
-    return Detector(network, detector.card)
+    return Detector(network, detector.metadata)
 
 
 def demo_cases(work, seed):
@@ -91,7 +91,7 @@ def field_cases(work, seed, name="field", start="field", **settings):
     calls = calls.sort_values(["recording", "label", "start_s"], ignore_index=True)
     reached_s = calls.groupby(["recording", "label"])["end_s"].transform(lambda end_s: end_s.cummax().shift())
     bout = (~(calls["start_s"] - reached_s < PAUSE_S)).cumsum()
-    drawn = calls.groupby(bout).agg(WHOLE | dict.fromkeys(["dataset", "recording"], "first"))
+    bouts = calls.groupby(bout).agg(WHOLE | dict.fromkeys(["dataset", "recording"], "first"))
     for fold in range(FOLDS):
         labels = LabelSet.read(project / LABELS / "calls")
         clips, own = labels.clips, labels.clips["dataset"] == "calls"
@@ -101,7 +101,7 @@ def field_cases(work, seed, name="field", start="field", **settings):
         clips.loc[own & (turn == 1), "use"] = "val"
         detector = teacher(work / start, work / f"{name}{seed}-{fold}", labels, seed=seed, **settings)
         true = LabelSet(clips.assign(dataset=clips["dataset"].where(turn == 0)), labels.boxes).of(["calls"])
-        human = cut(drawn, true.clips, detector.card.spectrogram).assign(label="", annotation_id="")
+        human = cut(bouts, true.clips, detector.metadata.spectrogram).assign(label="", annotation_id="")
         yield project, detector, LabelSet(true.clips, human), true
 
 
@@ -161,7 +161,7 @@ def main():
     row("without varied pretraining | |", agreed, [by_seed(field_cases, name="plain", start="plain")])
     for masks in (True, False):
         cases = by_seed(second_round, masks=masks)
-        val_f1 = np.mean([seed[0][1].card.val_f1_iou50 for seed in cases])
+        val_f1 = np.mean([seed[0][1].metadata.val_f1_iou50 for seed in cases])
         row(
             f"Round 2, taught {'with' if masks else 'without'} masks (validation F1 {val_f1:.3f})",
             agreed,

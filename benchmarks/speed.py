@@ -19,7 +19,7 @@ import soundfile
 import soxr
 
 import callbox
-from callbox.audio import open_recording, open_recordings
+from callbox.audio.recording import open_recording, open_recordings
 from callbox.core.geometry import EDGES
 from callbox.datasets.simulate.scene import Site
 from callbox.scores.matching import Overlaps
@@ -64,7 +64,7 @@ def row(work, ours, baseline, ratio, target):
 def soundscape(rate):
     """Five simulated minutes, from sites that no model has seen."""
     rng = np.random.default_rng(12345)
-    sites = [Site.draw(10, 2, rng) for _ in range(10)]
+    sites = [Site.sample(10, 2, rng) for _ in range(10)]
     return np.concatenate(
         [soxr.resample(site.record(30, rng)[0] * 0.9, site.rate_hz, rate) for site in sites]
     )
@@ -256,7 +256,7 @@ def bench_windows(work, project):
 
     for name in ("calls", "round1", "round2", "release"):
         long = Detector.open(project / "models" / name / "model.onnx")
-        short = Detector(long.network, long.card.model_copy(update={"window_s": 3}))
+        short = Detector(long.network, long.metadata.model_copy(update={"window_s": 3}))
         data = *LabelSet.read(project / "data/labels" / name).validation(), project / "data/spectrograms"
         ours, theirs = (Evaluation.run(one, *data).curves()["iou50"].f1.max() for one in (long, short))
         row(

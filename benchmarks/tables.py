@@ -13,7 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.annotations import read_annotations, read_located, write_annotations
+from callbox.annotations.locating import read_located
+from callbox.annotations.reading import read_annotations
+from callbox.annotations.writing import write_annotations
 
 DURATION_S = 3600.0
 BOXES_PER_TABLE = 10

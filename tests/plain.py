@@ -29,17 +29,17 @@ def rule_in_clip(human, teacher, rule):
     """`human` rows end in annotation_s, and `teacher` rows in confidence."""
     teacher = [box for box in teacher if box[4] >= rule.conf - EPS]
     outcomes, candidates = [], []
-    for h, drawn in enumerate(human):
+    for h, given in enumerate(human):
         outcome = "no_teacher_box"
         for t, box in enumerate(teacher):
-            shared = area(common(drawn, box))
+            shared = area(common(given, box))
             if shared <= EPS:
                 continue
             inside = shared / area(box) >= rule.half_inside - EPS
-            call_sized = drawn[4] <= rule.call_sized_s + EPS
-            if inside or (rule.call_cover and call_sized and shared / area(drawn) >= rule.cover_share - EPS):
+            call_sized = given[4] <= rule.call_sized_s + EPS
+            if inside or (rule.call_cover and call_sized and shared / area(given) >= rule.cover_share - EPS):
                 outcome = "replaced"
-                candidates.append((-box[4], t, h, common(drawn, box)))
+                candidates.append((-box[4], t, h, common(given, box)))
             elif outcome != "replaced":
                 outcome = "sticks_out"
         outcomes.append(outcome)
@@ -53,11 +53,11 @@ def rule_in_clip(human, teacher, rule):
 def apply_rule(human, proposals, rule):
     """The boxes as a table, and the outcome of each human box."""
     teacher_rows = proposals.groupby("clip").indices
-    drawn, proposed = human[[*EDGES, "annotation_s"]].to_numpy(), proposals[[*EDGES, "confidence"]].to_numpy()
+    given, proposed = human[[*EDGES, "annotation_s"]].to_numpy(), proposals[[*EDGES, "confidence"]].to_numpy()
     boxes, outcomes = [], [None] * len(human)
     for clip, rows in human.groupby("clip").indices.items():
         kept, results = rule_in_clip(
-            drawn[rows].tolist(), proposed[teacher_rows.get(clip, [])].tolist(), rule
+            given[rows].tolist(), proposed[teacher_rows.get(clip, [])].tolist(), rule
         )
         boxes += [(clip, *box) for box in kept]
         for row, outcome in zip(rows, results, strict=True):

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from callbox.core.errors import CallboxError
 
 if TYPE_CHECKING:
-    from callbox.annotations import read_annotations, write_annotations
+    from callbox.annotations.reading import read_annotations
+    from callbox.annotations.writing import write_annotations
     from callbox.commands.comparison import compare
     from callbox.commands.detection import detect
     from callbox.commands.refinement import refine
@@ -30,10 +31,10 @@ _HOMES = {
     "apply_rule": "labels.published",
     "compare": "commands.comparison",
     "detect": "commands.detection",
-    "read_annotations": "annotations",
+    "read_annotations": "annotations.reading",
     "refine": "commands.refinement",
     "score": "commands.scoring",
-    "write_annotations": "annotations",
+    "write_annotations": "annotations.writing",
 }
 
 

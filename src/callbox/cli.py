@@ -115,7 +115,8 @@ def convert(
     column: Column = None,
 ) -> None:
     """Write annotations in another format."""
-    from callbox.annotations import format_annotations, read_annotations, write_annotations
+    from callbox.annotations.reading import read_annotations
+    from callbox.annotations.writing import format_annotations, write_annotations
     from callbox.core.files import protect_inputs
 
     read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where), doubtful=True)

@@ -2,7 +2,8 @@ import math
 
 import pytest
 
-from callbox.annotations import align, locate, read_annotations, read_located
+from callbox.annotations.locating import align, locate, read_located
+from callbox.annotations.reading import read_annotations
 from callbox.core.errors import CallboxError
 
 TRACK = "1.0\t2.0\twren\n"
@@ -117,8 +118,8 @@ def test_align_names_shared_recordings_alike(tmp_path):
     found = read_annotations(
         folder(tmp_path / "found", {"t.csv": naming("s1/a.flac", "s1/b.flac", "c.flac")})
     )
-    drawn = read_annotations(folder(tmp_path / "drawn", {"s1/a.txt": TRACK, "s2/a.txt": TRACK, "b.txt": ""}))
-    for a, b in (align(found, drawn), align(drawn, found)[::-1]):
+    given = read_annotations(folder(tmp_path / "given", {"s1/a.txt": TRACK, "s2/a.txt": TRACK, "b.txt": ""}))
+    for a, b in (align(found, given), align(given, found)[::-1]):
         assert a.mentioned == found.mentioned
         assert b.mentioned == ("s1/a.flac", "s1/b.flac", "s2/a.txt")
         assert b.boxes["recording"].tolist() == ["s1/a.flac", "s2/a.txt"]
@@ -127,4 +128,4 @@ def test_align_names_shared_recordings_alike(tmp_path):
 def test_align_refuses_to_guess(tmp_path):
     found = read_annotations(folder(tmp_path / "found", {"t.csv": naming("s1/a.flac", "s2/a.flac")}))
     with pytest.raises(CallboxError, match="any of 2"):
-        align(found, read_annotations(folder(tmp_path / "drawn", {"a.txt": TRACK})))
+        align(found, read_annotations(folder(tmp_path / "given", {"a.txt": TRACK})))

@@ -10,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from callbox.annotations import delimited, read_annotations, read_located, reading, table_files
+from callbox.annotations import delimited, reading
+from callbox.annotations.locating import read_located
+from callbox.annotations.reading import read_annotations, table_files
 from callbox.core.errors import CallboxError
 
 HEADER = "Filename,Start Time (s),End Time (s),Low Freq (Hz),High Freq (Hz),Species\n"
@@ -250,7 +252,7 @@ def test_no_tables_is_an_error(tmp_path):
 
 
 def test_importing_needs_no_torch():
-    code = "import sys, callbox.annotations; print('torch' in sys.modules)"
+    code = "import sys, callbox.annotations.reading; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -10,7 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from callbox.annotations import FORMATS, format_annotations, read_annotations, read_located, write_annotations
+from callbox.annotations.locating import read_located
+from callbox.annotations.reading import read_annotations
+from callbox.annotations.types import FORMATS
+from callbox.annotations.writing import format_annotations, write_annotations
 from callbox.core.errors import CallboxError
 
 COLUMNS = ["recording", "start_s", "end_s", "low_hz", "high_hz", "label"]

@@ -4,7 +4,8 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from callbox.audio import name_recordings, open_recording, open_recordings
+from callbox.audio.folder import name_recordings
+from callbox.audio.recording import open_recording, open_recordings
 from callbox.core.errors import CallboxError
 from callbox.core.image import FRAME_S, Image
 from callbox.spectrograms.compute import spectrogram_blocks

@@ -53,7 +53,7 @@ def test_the_pipeline_scores_what_detect_writes(project, sites, model, tmp_path)
 
 def test_onnx_gives_the_boxes_of_the_pt_within_a_pixel(audio, model):
     a, b = (callbox.detect(audio, path, conf=0.1).boxes for path in (model, model.with_suffix(".pt")))
-    image = Detector.open(model).card.spectrogram
+    image = Detector.open(model).metadata.spectrogram
     assert len(a) == len(b) > 10
     assert np.abs(image.to_pixels(a[EDGES].to_numpy()) - image.to_pixels(b[EDGES].to_numpy())).max() < 1
 

@@ -83,8 +83,8 @@ def test_boxes_in_a_clip_past_the_limit(sites, model, tmp_path):
 
 def test_a_dense_chorus_at_the_limit_loses_no_box(model, tmp_path):
     pixels = np.array([[x, x + 9, y, y + 5, 0.9] for x in range(0, 250, 10) for y in range(0, 120, 6)])
-    detector = Detector(lambda levels: pixels[None], Detector.open(model).card)
-    found = fuse(detector.owned([np.zeros((256, 128), np.uint8)], 3, 0.5), 0.5)[0]
+    detector = Detector(lambda levels: pixels[None], Detector.open(model).metadata)
+    found = fuse(detector.in_windows([np.zeros((256, 128), np.uint8)], 3, 0.5), 0.5)[0]
     assert len(found) == len(pixels) == MAX_ANNOTATIONS
 
     calls = pd.DataFrame(found, columns=[*EDGES, "confidence"]).assign(clip=0)

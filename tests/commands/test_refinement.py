@@ -5,7 +5,7 @@ import soundfile
 from projects import run
 
 import callbox
-from callbox.audio import Recording
+from callbox.audio.recording import Recording
 from callbox.core.geometry import EDGES
 
 HEADER = "recording,start_s,end_s,low_hz,high_hz,label"

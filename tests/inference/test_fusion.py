@@ -8,22 +8,19 @@ from callbox.inference.fusion import fuse, windows
 
 
 @given(st.integers(1, 5000), st.sampled_from([256, 384, 1024]))
-def test_each_moment_has_one_owner_that_sees_it(frames, length):
+def test_each_moment_is_kept_by_one_window_that_sees_it(frames, length):
     views = list(windows(frames, length))
     centres_s = (np.arange(frames) + 0.5) * FRAME_S
-    owners = np.array([view.owns(np.column_stack([centres_s, centres_s])) for view in views])
-    assert (owners.sum(axis=0) == 1).all()
-    for view, owned in zip(views, owners, strict=True):
+    keeping = np.array([view.keeps(np.column_stack([centres_s, centres_s])) for view in views])
+    assert (keeping.sum(axis=0) == 1).all()
+    for view, kept in zip(views, keeping, strict=True):
         assert (
-            view.first
-            <= np.flatnonzero(owned).min()
-            <= np.flatnonzero(owned).max()
-            < view.first + view.length
+            view.first <= np.flatnonzero(kept).min() <= np.flatnonzero(kept).max() < view.first + view.length
         )
 
 
-def test_a_3_s_window_owns_its_middle_half():
-    assert [(w.owns_from_s, w.owns_to_s) for w in windows(512)] == [
+def test_a_3_s_window_keeps_its_middle_half():
+    assert [(w.keep_from_s, w.keep_to_s) for w in windows(512)] == [
         (-np.inf, 2.25),
         (2.25, 3.75),
         (3.75, np.inf),

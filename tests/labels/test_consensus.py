@@ -20,7 +20,7 @@ from callbox.labels.consensus import decide
 from callbox.labels.published import OUTCOMES, Rule
 from callbox.labels.relabel import by_consensus
 from callbox.labels.truth import compare_labels
-from callbox.models.metadata import Card
+from callbox.models.metadata import Metadata
 
 RULE = Rule(method="consensus", conf=0.1)
 BOUT = (0, 10, 2000, 4000)
@@ -31,10 +31,10 @@ def call(start_s, confidence=0.8, length_s=0.2, band=(2000, 4000)):
     return start_s, start_s + length_s, *band, confidence
 
 
-def verdict(drawn, *seen, rule=RULE):
+def verdict(given, *seen, rule=RULE):
     """The calls, the doubtful boxes, and the outcomes."""
     result = decide(
-        np.array(drawn, float).reshape(-1, 4),
+        np.array(given, float).reshape(-1, 4),
         [np.array(one, float).reshape(-1, 5) for one in seen],
         rule,
         Image(),
@@ -92,18 +92,18 @@ def test_the_notes_of_a_varied_song_stay_as_they_are():
     st.lists(boxes(), max_size=5),
     st.lists(st.lists(st.tuples(boxes(), confidences), max_size=8), min_size=1, max_size=4),
 )
-def test_any_verdict_is_sound(drawn, seen):
-    drawn = np.array(drawn).reshape(-1, 4).clip([0, 0, 50, 50])
+def test_any_verdict_is_sound(given, seen):
+    given = np.array(given).reshape(-1, 4).clip([0, 0, 50, 50])
     found = [np.array([(*box, confidence) for box, confidence in one]).reshape(-1, 5) for one in seen]
-    result = decide(drawn, found, RULE, Image())
+    result = decide(given, found, RULE, Image())
     assert (area(result.boxes) > 0).all() and ((result.confidence >= 0) & (result.confidence <= 1)).all()
-    assert overlap(result.boxes, drawn[result.annotation]) == pytest.approx(area(result.boxes))
+    assert overlap(result.boxes, given[result.annotation]) == pytest.approx(area(result.boxes))
     calls = in_mel(result.boxes[~result.doubtful])
     i, j = np.triu_indices(len(calls), 1)
     assert (iou(calls[i], calls[j]) < RULE.merge_iou).all()
     for failed in np.flatnonzero(result.outcome):
         own = result.annotation == failed
-        assert result.boxes[own].tolist() == [drawn[failed].tolist()] and result.doubtful[own].all()
+        assert result.boxes[own].tolist() == [given[failed].tolist()] and result.doubtful[own].all()
     assert len(calls) or result.outcome.all()
 
 
@@ -115,7 +115,7 @@ def test_each_view_puts_a_sound_back_where_it_is(view):
 
     levels, window = np.zeros((1024, 128), np.uint8), list(windows(3000, 1024))[1]
     levels[500:530, 40:60] = 200
-    teacher = Detector(outline, Card(spectrogram=Image(), window_s=12, threshold=0, val_f1_iou50=0))
+    teacher = Detector(outline, Metadata(spectrogram=Image(), window_s=12, threshold=0, val_f1_iou50=0))
     found = Image().to_pixels(teacher_views._view(teacher, window, levels, view)[:, :4])
     assert found[0] == pytest.approx([window.first + 500, window.first + 530, 40, 60], abs=0.8)
 

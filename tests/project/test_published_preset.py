@@ -77,8 +77,8 @@ def test_the_published_preset_end_to_end(coco, tmp_path):
         set_params(project, {"fetch.server": server.url, **tiny})
         run("dvc", "repro", cwd=project)
     assert list(summary(project)) == ["calls", "human", "round1", "round2"]
-    card = Detector.open(project / "models/release/model.onnx").card
-    assert (card.spectrogram, card.window_s) == (
+    metadata = Detector.open(project / "models/release/model.onnx").metadata
+    assert (metadata.spectrogram, metadata.window_s) == (
         Image(bands=256, fft=2048, window="flattop", colours="inferno"),
         3,
     )

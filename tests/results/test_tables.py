@@ -106,10 +106,10 @@ def test_a_case_worked_out_by_hand():
 
 
 def test_label_style_hints_at_a_wrong_level():
-    drawn = LabelSet(
+    given = LabelSet(
         CLIPS.assign(level=["bout"] * 3 + ["call"] * 2), HUMAN.assign(annotation_s=[0.2, 4.4 - 3.9, 2, 5, 7])
     )
-    assert rows(label_tables.label_style(drawn, Rule(), Image())) == [
+    assert rows(label_tables.label_style(given, Rule(), Image())) == [
         ["a", "bout", 3, 0.5, 0.666667, "these look like single calls: try level call"],
         ["b", "call", 2, 6, 0, "these look like bouts: try level bout"],
         ["(all)", "", 5, 2, 0.4, ""],

@@ -10,8 +10,8 @@ from callbox.training.batches import Order, warp
 def test_augmentation_moves_boxes_with_their_sound_and_never_flips(seed):
     levels = np.zeros((256, 128), np.uint8)
     levels[100:110, 50:60], levels[110:130, 60:70] = 255, 255
-    drawn = np.array([[100.0, 110, 50, 60], [110, 130, 60, 70]])
-    warped, boxes, masks = warp(levels, drawn, drawn, np.random.default_rng(seed))
+    given = np.array([[100.0, 110, 50, 60], [110, 130, 60, 70]])
+    warped, boxes, masks = warp(levels, given, given, np.random.default_rng(seed))
     assert masks == pytest.approx(boxes)
     frame, band = np.nonzero(warped > 128)
     assert [frame.min(), frame.max() + 1, band.min(), band.max() + 1] == pytest.approx(

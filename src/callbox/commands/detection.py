@@ -14,8 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.annotations import FORMATS, write_detect_log, write_detections
-from callbox.audio import name_recordings, open_recording
+from callbox.annotations.types import FORMATS
+from callbox.annotations.writing import write_detect_log, write_detections
+from callbox.audio.folder import name_recordings
+from callbox.audio.recording import open_recording
 from callbox.commands.journal import Journal, open_journal
 from callbox.core.cluster import Worker, spread
 from callbox.core.errors import CallboxError
@@ -69,7 +71,7 @@ def detect(
         [Path(audio)] if isinstance(audio, str | os.PathLike) else [Path(path) for path in audio]
     )
     detector = Detector.open(Path(model))
-    conf = detector.card.threshold if conf is None else conf
+    conf = detector.metadata.threshold if conf is None else conf
     recipe = repr(
         (version("callbox"), hashlib.sha1(Path(model).read_bytes()).hexdigest(), conf, phrase_gap_s, channel)
     )
@@ -121,10 +123,10 @@ def _one(
 ) -> Outcome:
     try:
         recording = open_recording(path, channel)
-        blocks = spectrogram_blocks(recording, detector.card.spectrogram, worker.threads)
+        blocks = spectrogram_blocks(recording, detector.metadata.spectrogram, worker.threads)
         counted = worker.counting(blocks, int(frame_count(recording.duration_s)))
-        owned = detector.owned(counted, recording.duration_s, conf, worker.threads)
-        return recording.duration_s, fuse(owned, conf, phrase_gap_s)[0], ""
+        unfused = detector.in_windows(counted, recording.duration_s, conf, worker.threads)
+        return recording.duration_s, fuse(unfused, conf, phrase_gap_s)[0], ""
     except CallboxError as error:
         return math.nan, np.empty((0, 5)), as_text(str(error))
     except OSError as error:

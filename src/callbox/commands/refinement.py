@@ -9,14 +9,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.annotations import locate, read_annotations, write_annotations
+from callbox.annotations.locating import locate
+from callbox.annotations.reading import read_annotations
 from callbox.annotations.types import DOUBTFUL, REVIEW
-from callbox.audio import find_recordings, open_recordings
+from callbox.annotations.writing import write_annotations
+from callbox.audio.folder import find_recordings
+from callbox.audio.recording import open_recordings
 from callbox.core.files import PathLike, protect_inputs
 from callbox.core.geometry import EDGES, area, in_mel, intersection, survivors
 from callbox.core.image import frame_count
 from callbox.datasets.clips import cut, make_clips
-from callbox.datasets.limits import refuse_crowds
+from callbox.datasets.limits import check_density
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import fuse, rounded, windows
 from callbox.inference.proposals import propose
@@ -71,20 +74,20 @@ def refine(
     )
     durations_s = {name: recording.duration_s for name, recording in recordings.items()}
     read = locate(read, dict.fromkeys(read.mentioned, math.inf) | durations_s)
-    refuse_crowds(read.boxes)
+    check_density(read.boxes)
 
-    drawn = read.boxes.rename(columns={"id": "annotation_id"}).drop(columns="confidence", errors="ignore")
+    given = read.boxes.rename(columns={"id": "annotation_id"}).drop(columns="confidence", errors="ignore")
     frames = frame_count(np.array(list(durations_s.values())))
     spans = pd.DataFrame(
         {"recording": pd.array(list(recordings), dtype="str"), "start_s": 0.0, "row": 0, "frames": frames}
     )
-    source = partial(Decoded, recordings=recordings, image=teacher.card.spectrogram)
+    source = partial(Decoded, recordings=recordings, image=teacher.metadata.spectrogram)
     method = _by_consensus if rule.method == "consensus" else _by_published_rule
-    found, reason = method(drawn, spans, source, teacher, rule)
+    found, reason = method(given, spans, source, teacher, rule)
     called = found.loc[~found["doubtful"], "annotation"].unique()
     reason[reason == "replaced"] = "merged"
-    unreplaced = drawn.assign(reason=reason).drop(index=called).reset_index(drop=True)
-    boxes = _table(found, drawn, rule)
+    unreplaced = given.assign(reason=reason).drop(index=called).reset_index(drop=True)
+    boxes = _table(found, given, rule)
     if out is not None:
         write_annotations(boxes, read.format, Path(out), recordings=read.mentioned, durations_s=durations_s)
         write_annotations(unreplaced, "csv", unreplaced_path(Path(out)))
@@ -97,9 +100,9 @@ def unreplaced_path(out: Path) -> Path:
     return out.with_name(f"{out.stem}.unreplaced.csv")
 
 
-def _table(found: pd.DataFrame, drawn: pd.DataFrame, rule: Rule) -> pd.DataFrame:
+def _table(found: pd.DataFrame, given: pd.DataFrame, rule: Rule) -> pd.DataFrame:
     """In each recording the doubtful boxes, the least confident first, and then the calls by time."""
-    boxes = found.join(drawn[["recording", "label", "annotation_id"]], on="annotation")
+    boxes = found.join(given[["recording", "label", "annotation_id"]], on="annotation")
     boxes = boxes.assign(turn=boxes["confidence"].where(boxes["doubtful"], np.inf))
     boxes = boxes.sort_values(["recording", "turn", "start_s"], ignore_index=True)
     table = boxes[["recording", *EDGES, "label", "confidence", "annotation_id"]]
@@ -109,14 +112,14 @@ def _table(found: pd.DataFrame, drawn: pd.DataFrame, rule: Rule) -> pd.DataFrame
 
 
 def _by_consensus(
-    drawn: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
+    given: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
 ) -> Found:
-    image, given = teacher.card.spectrogram, drawn[EDGES].to_numpy(float)
+    image, given = teacher.metadata.spectrogram, given[EDGES].to_numpy(float)
     limits = intersection(image.fill_band(given), np.array([[0, np.inf, image.low_hz, image.high_hz]]))
     shown = np.flatnonzero(area(limits) > 0)
-    owner = pd.Index(spans["recording"]).get_indexer(pd.Index(drawn["recording"]))
+    owner = pd.Index(spans["recording"]).get_indexer(pd.Index(given["recording"]))
     annotations = pd.DataFrame(limits[shown], columns=EDGES).assign(owner=owner[shown])
-    reason = np.full(len(drawn), "outside_band", object)
+    reason = np.full(len(given), "outside_band", object)
     found, reason[shown] = find_calls(teacher, spans, annotations, source, rule)
 
     annotation, boxes = shown[found["annotation"]], found[[*EDGES, "confidence"]].to_numpy()
@@ -128,10 +131,10 @@ def _by_consensus(
 
 
 def _by_published_rule(
-    drawn: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
+    given: pd.DataFrame, spans: pd.DataFrame, source: Sources, teacher: Detector, rule: Rule
 ) -> Found:
-    image, clips = teacher.card.spectrogram, make_clips(spans)
-    human = cut(drawn, clips, image)
+    image, clips = teacher.metadata.spectrogram, make_clips(spans)
+    human = cut(given, clips, image)
     views = [window for count in spans["frames"] for window in windows(count)]
     clips = clips[clips["clip"].isin(human["clip"])]
     proposals = propose(teacher, clips, source(clips), human, rule.conf)
@@ -143,18 +146,18 @@ def _by_published_rule(
     found = result.boxes[[*EDGES, "confidence"]].to_numpy()
     origin = replaced["annotation"].to_numpy()[result.replaces]
 
-    owned = np.array(
-        [views[clip].owns(box) for clip, box in zip(result.boxes["clip"], found, strict=True)], bool
+    unfused = np.array(
+        [views[clip].keeps(box) for clip, box in zip(result.boxes["clip"], found, strict=True)], bool
     )
     # An annotation whose calls only windows that do not own them have seen keeps those.
-    owned |= ~np.isin(origin, origin[owned])
-    calls, annotation = fuse(found[owned], 0, recording=origin[owned])
-    recording = pd.factorize(drawn["recording"])[0][annotation]
+    unfused |= ~np.isin(origin, origin[unfused])
+    calls, annotation = fuse(found[unfused], 0, recording=origin[unfused])
+    recording = pd.factorize(given["recording"])[0][annotation]
     kept = survivors(in_mel(calls[:, :4]), calls[:, 4], rule.merge_iou, recording)
     calls, annotation = calls[kept], annotation[kept]
-    calls = _within(calls, image.fill_band(drawn[EDGES].to_numpy(float))[annotation])
+    calls = _within(calls, image.fill_band(given[EDGES].to_numpy(float))[annotation])
 
-    reason = np.full(len(drawn), "outside_band", object)
+    reason = np.full(len(given), "outside_band", object)
     for outcome in ("no_teacher_box", "sticks_out", "replaced"):  # the best of its clips has the last word
         reason[outcomes.loc[outcomes["outcome"] == outcome, "annotation"]] = outcome
     table = pd.DataFrame(calls, columns=[*EDGES, "confidence"])

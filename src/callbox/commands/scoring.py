@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from callbox.annotations import align, read_annotations
+from callbox.annotations.locating import align
+from callbox.annotations.reading import read_annotations
 from callbox.core.errors import CallboxError
 from callbox.core.files import PathLike
 from callbox.core.geometry import EDGES
-from callbox.datasets.limits import MAX_DETECTIONS, refuse_crowds
+from callbox.datasets.limits import MAX_DETECTIONS, check_density
 from callbox.scores.matching import IOUS, Overlaps
 
 
@@ -33,8 +34,8 @@ def score(
         read_annotations(os.fspath(detections)),
         read_annotations(os.fspath(annotations), columns=columns, where=where),
     )
-    refuse_crowds(found.boxes, MAX_DETECTIONS)
-    refuse_crowds(true.boxes)
+    check_density(found.boxes, MAX_DETECTIONS)
+    check_density(true.boxes)
     notes = [f"Detections: {note}" for note in found.notes] + [f"Annotations: {note}" for note in true.notes]
     boxes = found.boxes
     if (unlisted := ~boxes["recording"].isin(true.mentioned)).any():

@@ -14,6 +14,9 @@ from callbox.core.errors import CallboxError
 
 PathLike = str | os.PathLike[str]
 
+PACKAGE = Path(__file__).resolve().parents[1]
+DATA_SUFFIXES = {".yaml", ".html", ".onnx"}  # of the files beside the code
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -56,10 +59,8 @@ def files_below(folder: Path) -> Iterator[Path]:
 
 @cache
 def source_digest() -> str:
-    """Of callbox's own code, whose version number does not change with every commit."""
-    paths = sorted(
-        path for ending in ("py", "yaml") for path in Path(__file__).parents[1].rglob(f"*.{ending}")
-    )
+    """A hash of all of callbox's files. Unlike the version number, it changes with every edit."""
+    paths = sorted(path for path in PACKAGE.rglob("*") if path.suffix in {".py", *DATA_SUFFIXES})
     return hashlib.sha1(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 

@@ -98,8 +98,8 @@ def at_least(values: np.ndarray, limit: float) -> np.ndarray:
 def ranges(first: np.ndarray, stop: np.ndarray) -> Pairs:
     """Every (i, k) with first[i] <= k < stop[i], in order."""
     counts = np.maximum(stop - first, 0)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    return owner, np.arange(len(owner)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
+    item = np.repeat(np.arange(len(counts)), counts)
+    return item, np.arange(len(item)) + np.repeat(first - (np.cumsum(counts) - counts), counts)
 
 
 def _timeline(boxes: np.ndarray, group: np.ndarray | None) -> Pairs:
@@ -131,7 +131,7 @@ def simultaneous(
     return a_order[np.concatenate([a_first, a_second])], b_order[np.concatenate([b_second, b_first])]
 
 
-def crowding(boxes: np.ndarray, group: np.ndarray) -> np.ndarray:
+def concurrency(boxes: np.ndarray, group: np.ndarray) -> np.ndarray:
     """For each box, how many of its group sound at its start, itself included. No pairs are formed."""
     if not len(boxes):
         return np.empty(0, int)

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from callbox.annotations import read_located
-from callbox.audio import find_recordings, open_recordings
+from callbox.annotations.locating import read_located
+from callbox.audio.folder import find_recordings
+from callbox.audio.recording import open_recordings
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.geometry import EDGES
-from callbox.datasets.limits import refuse_crowds
+from callbox.datasets.limits import check_density
 from callbox.project.params import Dataset
 
 COLUMNS = ["recording", *EDGES, "label", "id"]
@@ -37,7 +38,7 @@ def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | Non
         )
     else:
         read = read_located(tables, durations_s, columns=dataset.columns, where=dataset.where)
-        refuse_crowds(read.boxes)
+        check_density(read.boxes)
         boxes, notes = read.boxes[COLUMNS], list(read.notes)
         if dataset.level == "background" and len(boxes):
             raise CallboxError(f"{tables} holds {len(boxes):,} boxes, but level background means no birds")
@@ -66,7 +67,7 @@ def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | Non
         if dataset.level != "bout":
             raise CallboxError(f"{truth}: true call boxes go with level bout, not {dataset.level}")
         read = read_located(truth, durations_s)
-        refuse_crowds(read.boxes)
+        check_density(read.boxes)
         true_calls = read.boxes[COLUMNS]
         unknown = sorted(set(boxes["recording"]) - set(read.mentioned))
         raise_problems(f"{truth} must cover every recording with bouts, and lacks", unknown)

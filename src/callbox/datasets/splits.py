@@ -31,7 +31,7 @@ class Splits(Settings):
         return self
 
 
-def draw(purpose: str, names: Iterable[object]) -> np.ndarray:
+def random_keys(purpose: str, names: Iterable[object]) -> np.ndarray:
     """A number in [0, 1) for each name, the same on every machine and whatever the other names."""
     digests = [hashlib.blake2b(f"{purpose}/{name}".encode(), digest_size=8).digest() for name in names]
     return (np.frombuffer(b"".join(digests), "<u8") >> 11) / 2**53
@@ -48,21 +48,25 @@ def split_spans(index: pd.DataFrame, splits: Splits) -> pd.DataFrame:
     spans["start_s"] = first * FRAME_S
     spans["row"] += first
     spans["frames"] = np.where(minute == counts[recording] - 1, frames[recording] - first, MINUTE_FRAMES)
-    lot = draw("split", (f"{name}/{m}" for name, m in zip(spans["recording"], minute, strict=True)))
-    split = np.select([lot < splits.val, lot < splits.val + splits.test], ["val", "test"], "train")
-    return spans.assign(lot=lot, split=split)
+    random_key = random_keys(
+        "split", (f"{name}/{m}" for name, m in zip(spans["recording"], minute, strict=True))
+    )
+    split = np.select(
+        [random_key < splits.val, random_key < splits.val + splits.test], ["val", "test"], "train"
+    )
+    return spans.assign(random_key=random_key, split=split)
 
 
 def size_validation(spans: pd.DataFrame, boxes: np.ndarray, splits: Splits) -> np.ndarray:
     """The splits of the call-labelled spans, which hold `boxes` each, with validation made usable.
 
-    In a small project it grows, in the order of the lots, to `min_val_boxes` or a third of the boxes.
+    In a small project it grows, in the order of their random keys, to `min_val_boxes` or a third of the boxes.
     It never takes more than half of them, so that the rest can train.
     """
     split = spans["split"].to_numpy(object, copy=True)
     total, held = boxes.sum(), 0
     wanted = min(splits.min_val_boxes, total / 3)
-    for span in np.argsort(spans["lot"].to_numpy(), kind="stable"):
+    for span in np.argsort(spans["random_key"].to_numpy(), kind="stable"):
         if split[span] != "val" and (held >= wanted or not boxes[span]):
             continue
         fits = held + boxes[span] <= total / 2

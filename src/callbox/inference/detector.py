@@ -14,8 +14,8 @@ from callbox.core.geometry import survivors
 from callbox.core.image import FRAME_S, Image, frame_count, padded
 from callbox.core.parallel import ordered_map
 from callbox.inference.fusion import Window, windows
-from callbox.models.loading import Network, has_gpu, is_checkpoint, open_model
-from callbox.models.metadata import Card
+from callbox.models.loading import has_gpu, is_checkpoint, open_model
+from callbox.models.metadata import Metadata, Network
 
 NMS_IOU = 0.5
 MIN_PIXELS = 0.25
@@ -36,7 +36,7 @@ def decode(anchors: np.ndarray, frames: int, image: Image, conf: float) -> np.nd
 @dataclass(frozen=True)
 class Detector:
     network: Network
-    card: Card
+    metadata: Metadata
     path: Path | None = None
 
     @classmethod
@@ -55,41 +55,43 @@ class Detector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine opens the file itself, once."""
-        return _reopened, (self.path, self.card)
+        return _reopened, (self.path, self.metadata)
 
     def in_window(self, frames: np.ndarray, length: int, start_s: float, conf: float) -> np.ndarray:
         """Every box in `frames`, padded to `length`, with times that begin at `start_s`."""
         anchors = self.network(padded(frames, length)[None])[0]
-        found = decode(anchors, len(frames), self.card.spectrogram, conf)
+        found = decode(anchors, len(frames), self.metadata.spectrogram, conf)
         found[:, :2] += start_s
         return found
 
-    def owned(
+    def in_windows(
         self, blocks: Iterable[np.ndarray], duration_s: float, conf: float, threads: int = 1
     ) -> np.ndarray:
-        """The boxes that the windows of a recording own, ready to fuse. `blocks` hold its frames."""
+        """Detect in each window of a recording, whose frames are in `blocks`. The boxes are not yet fused."""
 
-        def look(view: tuple[Window, np.ndarray]) -> np.ndarray:
-            window, levels = view
+        def look(part: tuple[Window, np.ndarray]) -> np.ndarray:
+            window, levels = part
             found = self.in_window(levels, window.length, window.first * FRAME_S, conf)
-            return found[window.owns(found)]
+            return found[window.keeps(found)]
 
-        frames, length = int(frame_count(duration_s)), self.card.window_frames
-        views = _views(iter(blocks), frames, length)
-        found = np.concatenate(list(ordered_map(look, views, threads if frames > length else 1)))
+        frames, length = int(frame_count(duration_s)), self.metadata.window_frames
+        parts = _window_frames(iter(blocks), frames, length)
+        found = np.concatenate(list(ordered_map(look, parts, threads if frames > length else 1)))
         found[:, 1] = np.minimum(found[:, 1], duration_s)  # the last frame reaches past the last sample
         return found[found[:, 1] - found[:, 0] > MIN_LENGTH_S]
 
 
 @lru_cache(maxsize=1)
-def _reopened(path: Path, card: Card) -> Detector:
+def _reopened(path: Path, metadata: Metadata) -> Detector:
     detector = Detector.open(path)
-    if detector.card != card:
+    if detector.metadata != metadata:
         raise CallboxError(f"{path} is not the same model on all machines of the cluster")
     return detector
 
 
-def _views(blocks: Iterator[np.ndarray], frames: int, length: int) -> Iterator[tuple[Window, np.ndarray]]:
+def _window_frames(
+    blocks: Iterator[np.ndarray], frames: int, length: int
+) -> Iterator[tuple[Window, np.ndarray]]:
     held, held_from = next(blocks), 0
     for window in windows(frames, length):
         held, held_from = held[window.first - held_from :], window.first

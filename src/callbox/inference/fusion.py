@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from callbox.core.geometry import (
     area,
@@ -32,22 +31,23 @@ PHRASE_FREQUENCY_IOU = 0.5
 
 @dataclass(frozen=True)
 class Window:
-    """Frames that the network sees at once, and the part in which it has the say."""
+    """Frames that the network sees at once, and the times at which its boxes are kept."""
 
     first: int
     length: int
-    owns_from_s: float
-    owns_to_s: float
+    keep_from_s: float
+    keep_to_s: float
 
-    def owns(self, detections: np.ndarray) -> np.ndarray:
+    def keeps(self, detections: np.ndarray) -> np.ndarray:
+        """Whether each box has its centre in this window's part of the recording."""
         centre_s = (detections[..., 0] + detections[..., 1]) / 2
-        return (centre_s >= self.owns_from_s) & (centre_s < self.owns_to_s)
+        return (centre_s >= self.keep_from_s) & (centre_s < self.keep_to_s)
 
 
 def windows(frames: int, length: int = CLIP_FRAMES) -> Iterator[Window]:
-    """Windows that overlap by 1.5 s and share each overlap evenly; the first and last own the ends.
+    """Windows that overlap by 1.5 s and share each overlap evenly; the first and last keep the ends.
 
-    At 3 s, each thus owns its middle half. The last is only as long as it has to be, in steps of 1.5 s.
+    At 3 s, each thus keeps its middle half. The last is only as long as it has to be, in steps of 1.5 s.
     """
     margin = STEP_FRAMES // 2
     for first in range(0, max(frames - STEP_FRAMES, 1), length - STEP_FRAMES):
@@ -61,15 +61,15 @@ def windows(frames: int, length: int = CLIP_FRAMES) -> Iterator[Window]:
 
 
 def fuse(
-    owned: np.ndarray, conf: float, phrase_gap_s: float = 0, recording: np.ndarray | None = None
+    unfused: np.ndarray, conf: float, phrase_gap_s: float = 0, recording: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fuse the boxes that windows own. `recording` numbers each box's recording, if there are several.
+    """Fuse the boxes kept from all windows. `recording` numbers each box's recording, if there are several.
 
     Returns the calls, sorted by recording and time, and the recording of each.
     """
-    recording = np.zeros(len(owned), int) if recording is None else recording
-    confident = owned[:, 4] >= conf
-    calls, recording = _average(owned[confident], recording[confident])
+    recording = np.zeros(len(unfused), int) if recording is None else recording
+    confident = unfused[:, 4] >= conf
+    calls, recording = _average(unfused[confident], recording[confident])
     calls, recording = _drop_nested(calls, recording)
     calls, recording = _join(calls, recording, JOIN_OVERLAP_S, JOIN_FREQUENCY_IOU)
     if phrase_gap_s > 0:
@@ -112,6 +112,9 @@ def _join(
     )
     if not linked.any():
         return calls, recording
+    # Imported here: with scipy.linalg, which it loads, it would slow the start of every command.
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((linked[linked], (i[linked], j[linked])), shape=(len(calls), len(calls)))
     chain = connected_components(links, directed=False)[1]
     member = np.unique(chain, return_index=True)[1]

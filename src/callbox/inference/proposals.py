@@ -24,14 +24,16 @@ def propose(
 ) -> pd.DataFrame:
     """The teacher boxes that touch a human box, or all without `human`, which is sorted by clip."""
     number, start_s = clips["clip"].to_numpy(), clips["start_s"].to_numpy()
-    drawn: list[np.ndarray | None] = [None] * len(clips)
+    human_boxes: list[np.ndarray | None] = [None] * len(clips)
     if human is not None:
         edges, clip = human[EDGES].to_numpy(float), human["clip"].to_numpy()
-        drawn = [
+        human_boxes = [
             edges[a:b] for a, b in zip(clip.searchsorted(number), clip.searchsorted(number + 1), strict=True)
         ]
     bounds = np.flatnonzero(np.diff(recording_numbers(clips), prepend=-1, append=-1))
-    jobs: list[Job] = [(start_s[a:b], drawn[a:b], frames.part(a, b)) for a, b in pairwise(bounds.tolist())]
+    jobs: list[Job] = [
+        (start_s[a:b], human_boxes[a:b], frames.part(a, b)) for a, b in pairwise(bounds.tolist())
+    ]
     done = dict(
         spread(partial(_one, teacher, conf), jobs, np.diff(bounds).tolist(), "propose", teacher.wants_gpu)
     )
@@ -43,12 +45,12 @@ def propose(
 
 def _one(teacher: Detector, conf: float, job: Job, worker: Worker) -> list[np.ndarray]:
     def look(clip: tuple[float, np.ndarray | None, np.ndarray]) -> np.ndarray:
-        start_s, drawn, levels = clip
+        start_s, human_boxes, levels = clip
         worker.advance(1 / len(job[0]))
         found = teacher.in_window(levels, CLIP_FRAMES, start_s, conf)
-        if drawn is None:
+        if human_boxes is None:
             return found
-        common = overlap(found.repeat(len(drawn), 0), np.tile(drawn, (len(found), 1)))
-        return found[(common > 0).reshape(len(found), len(drawn)).any(axis=1)]
+        common = overlap(found.repeat(len(human_boxes), 0), np.tile(human_boxes, (len(found), 1)))
+        return found[(common > 0).reshape(len(found), len(human_boxes)).any(axis=1)]
 
     return list(ordered_map(look, zip(*job, strict=True), worker.threads))

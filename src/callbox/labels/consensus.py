@@ -46,10 +46,10 @@ class Verdict(NamedTuple):
     """For each annotation, a position in `rule.OUTCOMES`."""
 
 
-def decide(drawn: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) -> Verdict:
-    """`drawn` holds whole annotations within the image's band, and `seen` each view's detections."""
-    length_s = drawn[:, 1] - drawn[:, 0]
-    has_band = (drawn[:, 2] > image.low_hz) | (drawn[:, 3] < min(LOWEST_NYQUIST_HZ, image.high_hz))
+def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) -> Verdict:
+    """`human` holds whole annotations within the image's band, and `seen` each view's detections."""
+    length_s = human[:, 1] - human[:, 0]
+    has_band = (human[:, 2] > image.low_hz) | (human[:, 3] < min(LOWEST_NYQUIST_HZ, image.high_hz))
 
     # 1. A call-sized annotation with frequency limits is a call as drawn.
     trusted = _trusted(length_s, has_band, rule)
@@ -60,18 +60,18 @@ def decide(drawn: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     found, confidence = found[confident], confidence[confident]
 
     # 3. They qualify for an annotation as in the published rule, and are trimmed to it.
-    drawn_mel, found_mel = in_mel(drawn), in_mel(found)
-    a, f = simultaneous(drawn_mel, found_mel)
-    common = of_pairs(overlap, drawn_mel, a, found_mel, f)
+    human_mel, found_mel = in_mel(human), in_mel(found)
+    a, f = simultaneous(human_mel, found_mel)
+    common = of_pairs(overlap, human_mel, a, found_mel, f)
     touch = common > TOLERANCE
     a, f, common = a[touch], f[touch], common[touch]
-    overlapped = np.bincount(a, minlength=len(drawn)) > 0
-    qualifies = rule.qualifies(common, area(found_mel)[f], area(drawn_mel)[a], length_s[a]) & ~trusted[a]
-    f, a = np.divmod(np.sort(f[qualifies] * len(drawn) + a[qualifies]), max(len(drawn), 1))
-    boxes, confidence = intersection(drawn[a], found[f]), confidence[f]
+    overlapped = np.bincount(a, minlength=len(human)) > 0
+    qualifies = rule.qualifies(common, area(found_mel)[f], area(human_mel)[a], length_s[a]) & ~trusted[a]
+    f, a = np.divmod(np.sort(f[qualifies] * len(human) + a[qualifies]), max(len(human), 1))
+    boxes, confidence = intersection(human[a], found[f]), confidence[f]
 
     # 4. A bout's box is as tall as its calls, so a box that fills less of its band counts for less.
-    confidence = confidence * np.where(has_band[a], _band_fit(boxes, drawn, a), 1)
+    confidence = confidence * np.where(has_band[a], _band_fit(boxes, human, a), 1)
 
     # 5. One bird makes one call at a time: of boxes at one time, the best stays. That drops nested ones.
     kept = _one_at_a_time(boxes, confidence, a)
@@ -83,18 +83,18 @@ def decide(drawn: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     sure = at_least(confidence, rule.conf)
 
     # 7. If the calls fall far short of the annotation's band, the teacher saw only a part of each.
-    short = _falls_short(boxes[sure], drawn, a[sure]) & has_band
-    boxes[short[a], 2:] = drawn[a[short[a]], 2:]
+    short = _falls_short(boxes[sure], human, a[sure]) & has_band
+    boxes[short[a], 2:] = human[a[short[a]], 2:]
 
     # 8. Near-duplicates from overlapping annotations merge. Their annotations stay replaced.
-    replaced = trusted | (np.bincount(a[sure], minlength=len(drawn)) > 0)
-    calls = _joined(drawn, trusted, 1, boxes[sure], confidence[sure], a[sure])
+    replaced = trusted | (np.bincount(a[sure], minlength=len(human)) > 0)
+    calls = _joined(human, trusted, 1, boxes[sure], confidence[sure], a[sure])
     kept = merged(calls[0], calls[1], rule.merge_iou, np.zeros_like(calls[2]))
     calls = calls[0][kept], calls[1][kept], calls[2][kept]
 
     # 9. Weak boxes that are no part of a call are in doubt, and so is an annotation without a call.
     weak = ~sure & replaced[a] & ~_covered(boxes, calls[0])
-    doubts = _joined(drawn, ~replaced, 0, boxes[weak], confidence[weak], a[weak])
+    doubts = _joined(human, ~replaced, 0, boxes[weak], confidence[weak], a[weak])
     boxes, confidence, a = (np.concatenate(parts) for parts in zip(calls, doubts, strict=True))
     doubtful = np.arange(len(a)) >= len(kept)
     return Verdict(boxes, confidence, a, doubtful, np.where(replaced, 0, 1 + overlapped))
@@ -113,9 +113,9 @@ def _agree(seen: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return weighted_means(pooled[:, :4], pooled[:, 4], cluster), best.mean(axis=1)
 
 
-def _band_fit(boxes: np.ndarray, drawn: np.ndarray, annotation: np.ndarray) -> np.ndarray:
+def _band_fit(boxes: np.ndarray, human: np.ndarray, annotation: np.ndarray) -> np.ndarray:
     """Against the annotation's tallest box, so that a loosely drawn band costs nothing."""
-    return _against_best(iou(only_band(in_mel(boxes)), only_band(in_mel(drawn[annotation]))), annotation)
+    return _against_best(iou(only_band(in_mel(boxes)), only_band(in_mel(human[annotation]))), annotation)
 
 
 def _one_at_a_time(boxes: np.ndarray, confidence: np.ndarray, annotation: np.ndarray) -> np.ndarray:
@@ -132,11 +132,11 @@ def _resemblance(
     return np.maximum(_against_best(iou(shapes, typical[annotation]), annotation), MIN_RESEMBLANCE)
 
 
-def _falls_short(calls: np.ndarray, drawn: np.ndarray, annotation: np.ndarray) -> np.ndarray:
+def _falls_short(calls: np.ndarray, human: np.ndarray, annotation: np.ndarray) -> np.ndarray:
     """All calls together count, since the notes of a song each fill only a part of its band."""
-    top_hz = _largest(calls[:, 3], annotation, len(drawn))
-    span_hz = _largest(top_hz[annotation] - calls[:, 2], annotation, len(drawn))
-    return (span_hz > 0) & (span_hz < FALLS_SHORT_SHARE * (drawn[:, 3] - drawn[:, 2]))
+    top_hz = _largest(calls[:, 3], annotation, len(human))
+    span_hz = _largest(top_hz[annotation] - calls[:, 2], annotation, len(human))
+    return (span_hz > 0) & (span_hz < FALLS_SHORT_SHARE * (human[:, 3] - human[:, 2]))
 
 
 def _covered(boxes: np.ndarray, calls: np.ndarray) -> np.ndarray:
@@ -146,12 +146,12 @@ def _covered(boxes: np.ndarray, calls: np.ndarray) -> np.ndarray:
 
 
 def _joined(
-    drawn: np.ndarray, chosen: np.ndarray, given: float, *found: np.ndarray
+    human: np.ndarray, chosen: np.ndarray, given: float, *found: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The chosen annotations as boxes of a given confidence, followed by the teacher's."""
     boxes, confidence, annotation = found
     return (
-        np.vstack([drawn[chosen], boxes]),
+        np.vstack([human[chosen], boxes]),
         np.append(np.full(chosen.sum(), float(given)), confidence),
         np.append(np.flatnonzero(chosen), annotation),
     )

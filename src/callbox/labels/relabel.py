@@ -39,7 +39,7 @@ def by_consensus(bouts: LabelSet, teacher: Detector, spectrograms: Path, rule: R
     found = (
         found.drop(columns="annotation").join(source).join(recordings[["dataset", "recording"]], on="owner")
     )
-    parts = cut(found, bouts.clips, teacher.card.spectrogram)
+    parts = cut(found, bouts.clips, teacher.metadata.spectrogram)
     carried = ["confidence", "annotation", "annotation_s", "label", "annotation_id", "doubtful"]
     parts = parts[["clip", *EDGES]].join(
         found[carried].take(parts["annotation"].to_numpy()).set_index(parts.index)

@@ -58,7 +58,7 @@ def find_calls(
     """
     groups = {int(str(owner)): rows for owner, rows in annotations.groupby("owner").indices.items()}
     edges, frames = annotations[EDGES].to_numpy(float), recordings["frames"].to_numpy()
-    shown = [_windows(edges[rows], frames[k], teacher.card.window_frames) for k, rows in groups.items()]
+    shown = [_windows(edges[rows], frames[k], teacher.metadata.window_frames) for k, rows in groups.items()]
     counts = np.array([len(own) for own in shown], int)
     table = recordings.take(np.array(list(groups), int).repeat(counts))
     first, length = np.array([(w.first, w.length) for own in shown for w in own], int).reshape(-1, 2).T
@@ -81,14 +81,14 @@ def find_calls(
     return found.astype({"annotation": int, "doubtful": bool}), np.array(OUTCOMES)[outcome]
 
 
-def _windows(drawn: np.ndarray, frames: int, length: int) -> list[Window]:
+def _windows(human: np.ndarray, frames: int, length: int) -> list[Window]:
     every = list(windows(frames, length))
     spans_s = np.array([(window.first, window.first + window.length, 0, 0) for window in every]) * FRAME_S
-    return [every[k] for k in np.unique(simultaneous(spans_s, drawn)[0])]
+    return [every[k] for k in np.unique(simultaneous(spans_s, human)[0])]
 
 
 def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
-    drawn, shown, frames = job
+    human, shown, frames = job
 
     def look(part: tuple[Window, np.ndarray]) -> list[np.ndarray]:
         worker.advance(1 / len(shown))
@@ -96,12 +96,12 @@ def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
 
     per_window = list(ordered_map(look, zip(shown, frames, strict=True), worker.threads))
     seen = [np.concatenate(found) for found in zip(*per_window, strict=True)]
-    return decide(drawn, seen, rule, teacher.card.spectrogram)
+    return decide(human, seen, rule, teacher.metadata.spectrogram)
 
 
 def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> np.ndarray:
-    """The boxes that a window owns, seen changed and put back where they belong."""
-    image = teacher.card.spectrogram
+    """Detect in one altered view of a window, and map the boxes back to recording time."""
+    image = teacher.metadata.spectrogram
     scales = np.array([view.time_scale, 1])
     shifts = np.array([view.delay_frames, -round(view.pitch * image.bands)])
     frames = int(np.ceil(len(levels) * view.time_scale + view.delay_frames))
@@ -110,4 +110,4 @@ def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> 
     pixels = (image.to_pixels(found[:, :4]) - shifts.repeat(2)) / scales.repeat(2)
     pixels = pixels.clip(0, np.repeat(levels.shape, 2))
     found[:, :4] = image.from_pixels(pixels + np.array([window.first, window.first, 0, 0]))
-    return found[window.owns(found) & (pixels[:, 1::2] > pixels[:, ::2]).all(axis=1)]
+    return found[window.keeps(found) & (pixels[:, 1::2] > pixels[:, ::2]).all(axis=1)]

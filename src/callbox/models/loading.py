@@ -3,19 +3,11 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from callbox.core.errors import CallboxError
-from callbox.models.metadata import KEY, Card, not_a_model, read_card
-
-# From uint8 levels of shape (1, frames, bands) to rows of left, right, top, bottom and confidence, of shape
-# (1, anchors, 5). Several threads may call it at once.
-Network = Callable[[np.ndarray], np.ndarray]
-INPUT, OUTPUT = "levels", "boxes"
+from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -31,7 +23,7 @@ def has_gpu() -> bool:
     return best_device().type != "cpu"
 
 
-def open_model(path: Path) -> tuple[Network, Card]:
+def open_model(path: Path) -> tuple[Network, Metadata]:
     """Neither format can run code when opened."""
     if not path.is_file():
         raise CallboxError(f"{path}: there is no such model file")
@@ -43,7 +35,7 @@ def open_model(path: Path) -> tuple[Network, Card]:
         session = onnx_session(path.read_bytes())  # from bytes, so that it can name no other file
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise not_a_model(path, "ONNX Runtime cannot read it") from error
-    return onnx_network(session), read_card(session.get_modelmeta().custom_metadata_map.get(KEY), path)
+    return onnx_network(session), read_metadata(session.get_modelmeta().custom_metadata_map.get(KEY), path)
 
 
 def onnx_session(model: bytes) -> Any:

@@ -1,9 +1,11 @@
-"""What a checkpoint says about itself, so that it can be used with nothing else at hand."""
+"""The spectrogram settings and threshold that a model file carries, and a network's interface."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field, ValidationError
 
 from callbox.core.errors import CallboxError, newer_format
@@ -13,10 +15,15 @@ from callbox.core.settings import Settings, Share
 FORMAT = 1
 KEY = "callbox"
 
+# From uint8 levels of shape (1, frames, bands) to rows of left, right, top, bottom and confidence, of shape
+# (1, anchors, 5). Several threads may call it at once.
+Network = Callable[[np.ndarray], np.ndarray]
+INPUT, OUTPUT = "levels", "boxes"
+
 WindowSeconds = Annotated[float, Field(ge=2 * STEP_S, le=60, multiple_of=STEP_S)]
 
 
-class Card(Settings):
+class Metadata(Settings):
     format: int = FORMAT
     spectrogram: Image
     window_s: WindowSeconds
@@ -34,12 +41,12 @@ def not_a_model(path: Path, reason: str) -> CallboxError:
     )
 
 
-def read_card(text: object, path: Path) -> Card:
+def read_metadata(text: object, path: Path) -> Metadata:
     if not isinstance(text, str):
         raise not_a_model(path, "it has no spectrogram settings and no threshold")
     try:
         if (version := json.loads(text)["format"]) != FORMAT:
             raise newer_format(path, version, FORMAT)
-        return Card.model_validate_json(text)
+        return Metadata.model_validate_json(text)
     except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
         raise not_a_model(path, "its settings are damaged") from None

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from callbox.annotations import table_files
-from callbox.audio import find_recordings
+from callbox.annotations.reading import table_files
+from callbox.audio.folder import find_recordings
 from callbox.core.errors import CallboxError
 from callbox.core.files import replacing, require_space
 from callbox.core.paths import METRICS, PARAMS, RECORDINGS

@@ -7,7 +7,7 @@ import pandas as pd
 
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.datasets.clips import cut, make_clips
-from callbox.datasets.splits import draw, size_validation, split_spans
+from callbox.datasets.splits import random_keys, size_validation, split_spans
 from callbox.project.params import Params
 
 Tables = Mapping[str, pd.DataFrame]
@@ -27,11 +27,11 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     _refuse_shared_holdout(spans, params.holdout)
     copy = _copies(spans)
 
-    drawn = pd.concat(
+    whole = pd.concat(
         [table.assign(dataset=name) for name, table in sorted(annotations.items())], ignore_index=True
     )
     teaching = spans["dataset"].isin(params.training_sets("call")).to_numpy() & ~copy
-    first_parts = cut(drawn, spans[teaching].reset_index(names="clip"), params.spectrogram).drop_duplicates(
+    first_parts = cut(whole, spans[teaching].reset_index(names="clip"), params.spectrogram).drop_duplicates(
         "annotation"
     )
     boxes = np.bincount(first_parts["clip"], minlength=len(spans))[teaching]
@@ -52,19 +52,19 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     sound = spans["fingerprint"].where(spans["fingerprint"] != "")
     spans.loc[(spans["level"] != "call") & sound.isin(sound[spans["use"] == "val"].dropna()), "use"] = "none"
 
-    clips = make_clips(spans.drop(columns="lot").assign(span_start_s=spans["start_s"]))
-    human = cut(drawn, clips, params.spectrogram)
-    human["label"] = drawn["label"].take(human["annotation"].to_numpy()).to_numpy()
-    human["annotation_id"] = drawn["id"].take(human["annotation"].to_numpy()).to_numpy()
+    clips = make_clips(spans.drop(columns="random_key").assign(span_start_s=spans["start_s"]))
+    human = cut(whole, clips, params.spectrogram)
+    human["label"] = whole["label"].take(human["annotation"].to_numpy()).to_numpy()
+    human["annotation_id"] = whole["id"].take(human["annotation"].to_numpy()).to_numpy()
     # Counted within its dataset, so that another dataset's arrival changes nothing here.
-    human["annotation"] = drawn.groupby("dataset").cumcount().to_numpy()[human["annotation"]]
+    human["annotation"] = whole.groupby("dataset").cumcount().to_numpy()[human["annotation"]]
 
     empty = clips[(clips["use"] == "train") & ~clips["clip"].isin(human["clip"])]
-    lot = draw(
+    random_key = random_keys(
         "empty",
         (f"{name}/{start_s}" for name, start_s in zip(empty["recording"], empty["start_s"], strict=True)),
     )
-    clips.loc[empty.index[lot >= params.splits.empty_share], "use"] = "none"
+    clips.loc[empty.index[random_key >= params.splits.empty_share], "use"] = "none"
     return clips, human
 
 

@@ -20,8 +20,8 @@ THRESHOLDS = np.arange(99, 0, -1) / 100
 
 @dataclass(frozen=True)
 class Evaluation:
-    owned: np.ndarray
-    owned_span: np.ndarray
+    unfused: np.ndarray
+    unfused_span: np.ndarray
     true: np.ndarray
     true_span: np.ndarray
 
@@ -33,14 +33,16 @@ class Evaluation:
         frames, durations_s = Frames(spans, spectrograms), spans["duration_s"].to_numpy()
 
         def look(span: int) -> np.ndarray:
-            return detector.owned([frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans)))
+            return detector.in_windows(
+                [frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans))
+            )
 
-        owned = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
-        return cls(*owned, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
+        unfused = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
+        return cls(*unfused, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
 
     def at(self, threshold: float) -> tuple[np.ndarray, np.ndarray, Overlaps]:
         """What `detect` writes at a threshold, the span of each box, and their overlaps with the truth."""
-        found, span = fuse(self.owned, threshold, recording=self.owned_span)
+        found, span = fuse(self.unfused, threshold, recording=self.unfused_span)
         return found, span, Overlaps(found, span, self.true, self.true_span)
 
     def curves(self) -> dict[str, Curve]:
@@ -59,7 +61,7 @@ def on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spect
     """At IoU 0.5 on each 3 s clip by itself, without fusion."""
     clips = make_clips(spans)
     found = propose(detector, clips, Frames(clips, spectrograms), None, THRESHOLDS[-1])
-    true = cut(calls, clips, detector.card.spectrogram)
+    true = cut(calls, clips, detector.metadata.spectrogram)
     overlaps = Overlaps(
         found[EDGES].to_numpy(), found["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
     )

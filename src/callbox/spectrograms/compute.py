@@ -10,7 +10,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
 
-from callbox.audio import Recording
+from callbox.audio.recording import Recording
 from callbox.core.image import HOP, SAMPLE_RATE_HZ, Image, frame_count
 from callbox.core.parallel import ordered_map
 

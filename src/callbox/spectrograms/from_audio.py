@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from callbox.audio import Recording
+from callbox.audio.recording import Recording
 from callbox.core.image import Image, frame_count
 from callbox.core.parallel import cores
 from callbox.spectrograms.compute import block_edges, spectrogram_blocks

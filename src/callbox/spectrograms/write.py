@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from callbox.audio import Recording
+from callbox.audio.recording import Recording
 from callbox.core.cluster import Worker, spread
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.files import replacing, require_space

@@ -18,9 +18,9 @@ from callbox.spectrograms.read import INDEX
 
 def run(params: Params, name: str) -> None:
     detector, out = Detector.open(MODELS / name / "model.onnx"), SCORES / name
-    card = detector.card
+    metadata = detector.metadata
     write_table(
-        pd.DataFrame([card.model_dump(include={"threshold", "val_f1_iou50"})]), out / "validation.parquet"
+        pd.DataFrame([metadata.model_dump(include={"threshold", "val_f1_iou50"})]), out / "validation.parquet"
     )
     if params.holdout is None:
         return
@@ -44,7 +44,7 @@ def run(params: Params, name: str) -> None:
         "recording": _digests(index, calls),
         "annotations": np.bincount(calls["span"], minlength=len(index)),
     }
-    for metric, (threshold, iou) in (chosen | {"f1_at_val_threshold": (card.threshold, 0.5)}).items():
+    for metric, (threshold, iou) in (chosen | {"f1_at_val_threshold": (metadata.threshold, 0.5)}).items():
         _, span, overlaps = evaluation.at(threshold)
         counts[f"detections_{metric}"] = np.bincount(span, minlength=len(index))
         counts[f"matches_{metric}"] = np.bincount(span[overlaps.matched(iou)], minlength=len(index))

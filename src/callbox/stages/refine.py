@@ -9,7 +9,7 @@ from callbox.core.geometry import at_least
 from callbox.core.parquet import read_table, write_table
 from callbox.core.paths import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
 from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
-from callbox.datasets.splits import draw
+from callbox.datasets.splits import random_keys
 from callbox.inference.detector import Detector
 from callbox.labels.relabel import by_consensus, by_published_rule
 from callbox.project.params import Params
@@ -56,7 +56,9 @@ def run(params: Params, name: str) -> None:
 def _thin(clips: pd.DataFrame, fraction: float) -> None:
     """Train on only a fraction of each dataset's recordings, rounded up."""
     recordings = clips.loc[clips["use"] == "train", ["dataset", "recording"]].drop_duplicates()
-    by_dataset = recordings.assign(lot=draw("fraction", recordings["recording"])).groupby("dataset")["lot"]
+    by_dataset = recordings.assign(random_key=random_keys("fraction", recordings["recording"])).groupby(
+        "dataset"
+    )["random_key"]
     dropped = recordings[by_dataset.rank() > np.ceil(fraction * by_dataset.transform("size"))]
     is_dropped = pd.MultiIndex.from_frame(clips[dropped.columns]).isin(pd.MultiIndex.from_frame(dropped))
     clips.loc[is_dropped & (clips["use"] == "train"), "use"] = "none"

@@ -1,6 +1,6 @@
 """Compute one dataset's spectrograms."""
 
-from callbox.audio import open_recordings
+from callbox.audio.recording import open_recordings
 from callbox.core.parquet import read_table
 from callbox.core.paths import RECORDINGS, SPECTROGRAMS, TABLES
 from callbox.project.params import Params

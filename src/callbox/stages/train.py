@@ -7,7 +7,7 @@ from callbox.core.paths import CURVES, INIT, LABELS, MODELS, SPECTROGRAMS
 from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
 from callbox.models.loading import onnx_network, onnx_session
-from callbox.models.metadata import Card
+from callbox.models.metadata import Metadata
 from callbox.models.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
 from callbox.project.params import Params
 from callbox.scores.evaluation import Evaluation
@@ -31,11 +31,11 @@ def run(params: Params, name: str) -> None:
     is_teacher_1 = name == "calls"
     epochs = settings.teacher_epochs if is_teacher_1 else settings.epochs
     init = None if settings.init == "random" else INIT / "weights.pt"
-    card = Card(spectrogram=image, window_s=settings.window_s, threshold=0, val_f1_iou50=0)
+    metadata = Metadata(spectrogram=image, window_s=settings.window_s, threshold=0, val_f1_iou50=0)
 
     # The table of clips holds each recording's fingerprint, and so stands for the spectrograms.
     with resume_folder(name, settings, image, init, *sorted((LABELS / name).glob("*.parquet"))) as folder:
-        curves = Curves(CURVES / name, card, folder / "epochs" if settings.keep_epochs else None)
+        curves = Curves(CURVES / name, metadata, folder / "epochs" if settings.keep_epochs else None)
         model, history = fit(Job(name, settings, train, val, init, epochs, folder, is_teacher_1, curves))
         curves.write(history)
         if curves.epochs:
@@ -44,10 +44,10 @@ def run(params: Params, name: str) -> None:
         if init and settings.init == "simulated" and is_teacher_1 and len(train.boxes) < FEW_BOXES:
             blend(model, init, settings.blend)
         exported = to_onnx(model, image)
-        detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), card)
+        detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), metadata)
         curve = Evaluation.run(detector, *labels.validation(), SPECTROGRAMS).curves()["iou50"]
         best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
-        card = card.model_copy(update=best)
-        save_checkpoint(model, MODELS / name / "model.pt", card)
-        save_onnx(exported, card, MODELS / name / "model.onnx")
-    print(f"{name}: F1 {card.val_f1_iou50:.3f} on validation, at threshold {card.threshold}")
+        metadata = metadata.model_copy(update=best)
+        save_checkpoint(model, MODELS / name / "model.pt", metadata)
+        save_onnx(exported, metadata, MODELS / name / "model.onnx")
+    print(f"{name}: F1 {metadata.val_f1_iou50:.3f} on validation, at threshold {metadata.threshold}")

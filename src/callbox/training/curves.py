@@ -6,7 +6,7 @@ from pathlib import Path
 from dvclive import Live
 from ultralytics.nn.tasks import DetectionModel
 
-from callbox.models.metadata import Card
+from callbox.models.metadata import Metadata
 from callbox.models.network.checkpoint import save_onnx, to_onnx
 from callbox.training.trainer import History
 
@@ -19,7 +19,7 @@ class Files(Live):
 @dataclass
 class Curves:
     folder: Path
-    card: Card
+    metadata: Metadata
     epochs: Path | None
     """Where each epoch's weights go."""
     live: Files | None = None
@@ -28,7 +28,9 @@ class Curves:
         self.write(history)
         if self.epochs:
             save_onnx(
-                to_onnx(network, self.card.spectrogram), self.card, self.epochs / f"{len(history)}.onnx"
+                to_onnx(network, self.metadata.spectrogram),
+                self.metadata,
+                self.epochs / f"{len(history)}.onnx",
             )
 
     def write(self, history: History) -> None:

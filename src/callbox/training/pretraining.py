@@ -30,7 +30,7 @@ def pretrain(settings: Pretrain, network: str, image: Image, folder: Path) -> De
 
         def record(scene: int) -> pd.DataFrame:
             rng = np.random.default_rng([settings.seed, scene])
-            site = Site.draw(SPECIES, scene % (MAX_NOISES + 1), rng).varied(rng)
+            site = Site.sample(SPECIES, scene % (MAX_NOISES + 1), rng).varied(rng)
             sound, calls = site.record(SCENE_S, rng)
             samples = soxr.resample(sound.astype(np.float32), site.rate_hz, SAMPLE_RATE_HZ)
             store.write(scene * frames, [levels(np.pad(samples, (lead(image), lead(image) + 1)), image)])

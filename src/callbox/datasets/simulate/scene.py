@@ -34,10 +34,10 @@ class Site:
     peak_db: tuple[float, float] = PEAK_DB
 
     @classmethod
-    def draw(cls, species: int, noises: int, rng: np.random.Generator) -> "Site":
+    def sample(cls, species: int, noises: int, rng: np.random.Generator) -> "Site":
         return cls(
-            species=[Species.draw(kind, rng) for kind in np.resize(rng.permutation(list(KINDS)), species)],
-            background=Background.draw(noises, rng),
+            species=[Species.sample(kind, rng) for kind in np.resize(rng.permutation(list(KINDS)), species)],
+            background=Background.sample(noises, rng),
             rate_hz=int(rng.choice([24_000, 32_000, 44_100, 48_000])),
             peak=rng.uniform(0.2, 0.9),
             echo_s=rng.uniform(0.02, 0.12),

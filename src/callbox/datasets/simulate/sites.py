@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from callbox.annotations import write_annotations
+from callbox.annotations.writing import write_annotations
 from callbox.core.files import write_bytes
 from callbox.core.geometry import EDGES
 from callbox.core.parallel import cores, ordered_map
@@ -23,7 +23,7 @@ def write_site(name: str, plan: SimulatedSite, seed: int, folder: Path) -> None:
     """Write audio/ and annotations/ and, where the labels are bouts, the true calls in truth/."""
     key = [seed, zlib.crc32(name.encode())]
     rng = np.random.default_rng(key)
-    site = Site.draw(plan.species, plan.noises, rng)
+    site = Site.sample(plan.species, plan.noises, rng)
     suffix = rng.choice([".wav", ".flac"])
     names = [f"{name}_{number:03}{suffix}" for number in range(1, plan.recordings + 1)]
 

@@ -1,4 +1,4 @@
-"""A torch network as a `runtime.Network`: on a GPU in half precision, and in batches."""
+"""A torch network as a `metadata.Network`: on a GPU in half precision, and in batches."""
 
 import threading
 from collections import deque

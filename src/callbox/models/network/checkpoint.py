@@ -12,8 +12,7 @@ from ultralytics.nn.tasks import DetectionModel, _SafeLoad
 
 from callbox.core.files import write_bytes
 from callbox.core.image import CLIP_FRAMES, Image
-from callbox.models.loading import INPUT, OUTPUT, Network
-from callbox.models.metadata import KEY, Card, not_a_model, read_card
+from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 from callbox.models.network.batched import Batched
 from callbox.models.network.model import Inference, best_device
 
@@ -32,10 +31,10 @@ def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
     return model.float(), checkpoint
 
 
-def open_checkpoint(path: Path) -> tuple[Network, Card]:
+def open_checkpoint(path: Path) -> tuple[Network, Metadata]:
     model, checkpoint = load_checkpoint(path)
-    card = read_card(checkpoint.get(KEY), path)
-    return Batched(model, card.spectrogram, best_device()), card
+    metadata = read_metadata(checkpoint.get(KEY), path)
+    return Batched(model, metadata.spectrogram, best_device()), metadata
 
 
 def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
@@ -57,9 +56,13 @@ def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
     return onnx.load_from_string(exported.getvalue())
 
 
-def save_checkpoint(model: DetectionModel, path: Path, card: Card | None = None) -> None:
-    """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no card."""
-    checkpoint = {"model": model, "train_args": {"task": "detect"}, KEY: card and card.model_dump_json()}
+def save_checkpoint(model: DetectionModel, path: Path, metadata: Metadata | None = None) -> None:
+    """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no metadata."""
+    checkpoint = {
+        "model": model,
+        "train_args": {"task": "detect"},
+        KEY: metadata and metadata.model_dump_json(),
+    }
     save_torch(checkpoint, path)
 
 
@@ -69,8 +72,8 @@ def save_torch(values: dict[str, Any], path: Path) -> None:
     write_bytes(content.getbuffer(), path)
 
 
-def save_onnx(exported: onnx.ModelProto, card: Card, path: Path) -> None:
-    onnx.helper.set_model_props(exported, {KEY: card.model_dump_json()})
+def save_onnx(exported: onnx.ModelProto, metadata: Metadata, path: Path) -> None:
+    onnx.helper.set_model_props(exported, {KEY: metadata.model_dump_json()})
     write_bytes(exported.SerializeToString(), path)
 
 

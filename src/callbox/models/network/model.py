@@ -55,7 +55,7 @@ class Painter(nn.Module):
 
 
 class Inference(nn.Module):
-    """A network in evaluation mode with the input and output of `runtime.Network`."""
+    """A network in evaluation mode with the input and output of `metadata.Network`."""
 
     def __init__(self, model: DetectionModel, image: Image):
         super().__init__()

@@ -30,9 +30,9 @@ def boxes_with_clips(labels: LabelSet) -> pd.DataFrame:
     return boxes.assign(length_s=boxes["end_s"] - boxes["start_s"])
 
 
-def label_style(drawn: LabelSet, rule: Rule, image: Image) -> pd.DataFrame:
+def label_style(given: LabelSet, rule: Rule, image: Image) -> pd.DataFrame:
     rows = []
-    for name, boxes in by_dataset(boxes_with_clips(drawn)):
+    for name, boxes in by_dataset(boxes_with_clips(given)):
         level = "" if name == TOTAL else boxes["level"].iloc[0]
         median_s, share = (
             boxes["annotation_s"].median(),
@@ -68,10 +68,10 @@ def per_round(rounds: Rounds) -> pd.DataFrame:
         still_lost = failed.loc[failed["outcome"] != "replaced", "clip"]
         for dataset, clips in by_dataset(result.clips):
             lost = clips.loc[clips["use"] == "discarded", "clip"]
-            drawn, made = human[human["clip"].isin(clips["clip"])], boxes[boxes["clip"].isin(clips["clip"])]
-            medians_s = (drawn["end_s"] - drawn["start_s"]).median(), made["length_s"].median()
+            given, made = human[human["clip"].isin(clips["clip"])], boxes[boxes["clip"].isin(clips["clip"])]
+            medians_s = (given["end_s"] - given["start_s"]).median(), made["length_s"].median()
             counts = len(clips), len(lost), (clips["use"] == "train").sum(), (~lost.isin(still_lost)).sum()
-            masked = (drawn["outcome"] != "replaced").mean() if result.rule.method == "consensus" else np.nan
+            masked = (given["outcome"] != "replaced").mean() if result.rule.method == "consensus" else np.nan
             masks = result.labels.masks["clip"].isin(clips["clip"]).sum()
             rows.append((name, dataset, *medians_s, *counts, masked, masks))
     measures = [

@@ -9,12 +9,12 @@ import pandas as pd
 import PIL.Image
 import soundfile
 
-from callbox.audio import open_recording
+from callbox.audio.recording import open_recording
 from callbox.core.geometry import EDGES, at_least, in_mel, iou
 from callbox.core.image import CLIP_FRAMES, CLIP_S, SAMPLE_RATE_HZ, Image, padded
 from callbox.core.parallel import cores, ordered_map
 from callbox.core.paths import RECORDINGS, SPECTROGRAMS
-from callbox.datasets.splits import draw
+from callbox.datasets.splits import random_keys
 from callbox.project.params import Params
 from callbox.results.analysis.rounds import RoundResult
 from callbox.spectrograms.read import Frames
@@ -88,16 +88,17 @@ def classify(result: RoundResult, before: RoundResult | None) -> pd.DataFrame:
 
 
 def examples(params: Params, rounds: Mapping[str, RoundResult]) -> Iterator[Example]:
-    """By the last round's outcomes, drawn by lot. One of each kind and dataset comes before any second."""
+    """By the last round's outcomes, chosen at random. One of each kind and dataset comes before any second."""
     last = list(rounds.values())[-1]
     boxes = classify(last, rounds.get(last.teacher))
     # Clips with the fewest human boxes come first, since there it is plain which one is meant.
     boxes = boxes.assign(
-        crowd=boxes["clip"].map(last.outcomes["clip"].value_counts()), lot=draw("gallery", boxes.index)
+        human_boxes=boxes["clip"].map(last.outcomes["clip"].value_counts()),
+        random_key=random_keys("gallery", boxes.index),
     )
-    boxes = boxes.sort_values(["crowd", "lot"]).drop_duplicates(["kind", "clip"])
+    boxes = boxes.sort_values(["human_boxes", "random_key"]).drop_duplicates(["kind", "clip"])
     boxes["turn"] = boxes.groupby(["dataset", "kind"]).cumcount()
-    chosen = boxes[boxes["turn"] < PER_KIND].sort_values(["turn", "lot"]).head(MAX_EXAMPLES)
+    chosen = boxes[boxes["turn"] < PER_KIND].sort_values(["turn", "random_key"]).head(MAX_EXAMPLES)
     clips = last.labels.clips.loc[chosen["clip"]]
     frames = Frames(clips, SPECTROGRAMS)
 

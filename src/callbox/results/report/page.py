@@ -56,23 +56,23 @@ def render(
     ).reshape(-1, 4)
     ticks = dict(zip(hz[:, 2] / 1000, image.to_pixels(hz)[:, 2], strict=True))
 
-    cards, size = [], 0
+    articles, size = [], 0
     for number, example in enumerate(examples):
-        card = templates.get_template("example.html").render(
+        article = templates.get_template("example.html").render(
             example=example, number=number, ticks=ticks, bands=image.bands
         )
-        size += len(card.encode())
+        size += len(article.encode())
         if size > MAX_GALLERY_BYTES:
             break
-        cards.append((OUTCOMES.index(example.outcome), example.dataset, Markup(card)))
-    cards.sort(key=lambda card: card[:2])
+        articles.append((OUTCOMES.index(example.outcome), example.dataset, Markup(article)))
+    articles.sort(key=lambda article: article[:2])
     shown = {name: _as_html(tables[name]) for name in CAPTIONS if len(tables[name])}
     return templates.get_template("page.html").render(
         sentences=sentences,
         figures=figures,
         tables=[(*CAPTIONS[name], table) for name, table in shown.items()],
-        cards=[card for _, _, card in cards],
-        datasets=sorted({dataset for _, dataset, _ in cards}),
+        articles=[article for _, _, article in articles],
+        datasets=sorted({dataset for _, dataset, _ in articles}),
         outcomes=OUTCOMES,
     )
 
