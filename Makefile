@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: all setup browser test dvc.yaml constraints
+.PHONY: all setup browser test quick dvc.yaml constraints
 
 all: setup
 	.venv/bin/callbox check
@@ -13,14 +13,19 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --upgrade pip
-	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[dev,ray,s3]'
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[train,dev,ray,s3]'
 	touch $@
 
 test: setup browser
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/lint-imports
 	.venv/bin/mypy src
 	.venv/bin/pytest
+
+# The tests that need no trained project.
+quick: setup
+	.venv/bin/pytest -m 'not trained'
 
 # The report's tests drive Chromium, and skip where it is absent and cannot be installed.
 browser:

@@ -1,11 +1,29 @@
-# Written by callbox. Change params.yaml, not this file.
+# Written by callbox. Change params.yaml, not these stages. You may add stages of your own.
 #
 # A stage that reads spectrograms through a table of clips depends on that table, which holds each
 # recording's fingerprint: adding a dataset thus reruns only the models that learn from it.
 stages:
+  digests:
+    cmd: python src/stage.py digests
+    always_changed: true
+    outs:
+      - data/digests
   check:
     cmd: python src/stage.py check
     deps:
+      - data/digests/train.init
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/datasets/download.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/models/network/transfer.py
+      - src/callbox/project/roles.py
       - src/callbox/stages/check.py
     params:
       - params.yaml: null
@@ -14,13 +32,10 @@ stages:
     do:
       cmd: python src/stage.py simulate ${key}
       deps:
-        - src/callbox/annotations/__init__.py
         - src/callbox/annotations/audacity.py
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
         - src/callbox/annotations/delimited.py
-        - src/callbox/annotations/locating.py
-        - src/callbox/annotations/lookup.py
         - src/callbox/annotations/names.py
         - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
@@ -31,6 +46,8 @@ stages:
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/parallel.py
+        - src/callbox/core/suffixes.py
+        - src/callbox/datasets/settings.py
         - src/callbox/datasets/simulate/noise.py
         - src/callbox/datasets/simulate/scene.py
         - src/callbox/datasets/simulate/sites.py
@@ -48,6 +65,7 @@ stages:
       deps:
         - src/callbox/core/files.py
         - src/callbox/datasets/download.py
+        - src/callbox/datasets/settings.py
         - src/callbox/datasets/zenodo.py
         - src/callbox/stages/fetch.py
       params:
@@ -60,7 +78,6 @@ stages:
       cmd: python src/stage.py ingest ${key}
       deps:
         - data/recordings/${key}
-        - src/callbox/annotations/__init__.py
         - src/callbox/annotations/audacity.py
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
@@ -72,9 +89,7 @@ stages:
         - src/callbox/annotations/reading.py
         - src/callbox/annotations/rows.py
         - src/callbox/annotations/types.py
-        - src/callbox/annotations/writing.py
         - src/callbox/annotations/xeno_canto.py
-        - src/callbox/audio/__init__.py
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
@@ -82,8 +97,10 @@ stages:
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
         - src/callbox/core/parquet.py
+        - src/callbox/core/suffixes.py
         - src/callbox/datasets/ingest.py
         - src/callbox/datasets/limits.py
+        - src/callbox/datasets/settings.py
         - src/callbox/stages/ingest.py
       params:
         - datasets.${key}
@@ -97,8 +114,6 @@ stages:
       deps:
         - data/recordings/${key}/audio
         - data/tables/${key}/recordings.parquet
-        - src/callbox/audio/__init__.py
-        - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
         - src/callbox/audio/recording.py
         - src/callbox/core/cluster.py
@@ -126,8 +141,10 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/settings.py
       - src/callbox/datasets/splits.py
       - src/callbox/project/assign_clips.py
+      - src/callbox/project/roles.py
       - src/callbox/spectrograms/read.py
       - src/callbox/stages/clips.py
     params:
@@ -147,7 +164,9 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/settings.py
       - src/callbox/labels/truth.py
+      - src/callbox/project/roles.py
       - src/callbox/scores/matching.py
       - src/callbox/stages/labels.py
     params:
@@ -168,7 +187,9 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/settings.py
         - src/callbox/labels/truth.py
+        - src/callbox/project/roles.py
         - src/callbox/scores/matching.py
         - src/callbox/stages/labels.py
       params:
@@ -180,8 +201,7 @@ stages:
   init:
     cmd: python src/stage.py init
     deps:
-      - src/callbox/audio/__init__.py
-      - src/callbox/audio/folder.py
+      - data/digests/train.init
       - src/callbox/audio/headers.py
       - src/callbox/audio/recording.py
       - src/callbox/core/cluster.py
@@ -240,7 +260,6 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
-      - src/callbox/inference/proposals.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -257,6 +276,7 @@ stages:
       - src/callbox/training/batches.py
       - src/callbox/training/curves.py
       - src/callbox/training/loss.py
+      - src/callbox/training/models.py
       - src/callbox/training/resuming.py
       - src/callbox/training/trainer.py
       - src/callbox/training/validation.py
@@ -284,7 +304,6 @@ stages:
         - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
-        - src/callbox/inference/proposals.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -301,6 +320,7 @@ stages:
         - src/callbox/training/batches.py
         - src/callbox/training/curves.py
         - src/callbox/training/loss.py
+        - src/callbox/training/models.py
         - src/callbox/training/resuming.py
         - src/callbox/training/trainer.py
         - src/callbox/training/validation.py
@@ -326,11 +346,12 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
-        - src/callbox/datasets/limits.py
+        - src/callbox/datasets/settings.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
-        - src/callbox/labels/published.py
+        - src/callbox/labels/methods.py
+        - src/callbox/labels/rule.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -338,6 +359,7 @@ stages:
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
+        - src/callbox/project/roles.py
         - src/callbox/spectrograms/read.py
         - src/callbox/stages/propose.py
       params:
@@ -362,12 +384,21 @@ stages:
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
         - src/callbox/datasets/limits.py
+        - src/callbox/datasets/settings.py
         - src/callbox/datasets/splits.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
+        - src/callbox/inference/proposals.py
+        - src/callbox/labels/calls.py
         - src/callbox/labels/consensus.py
+        - src/callbox/labels/driver.py
+        - src/callbox/labels/fused_clips.py
+        - src/callbox/labels/methods.py
+        - src/callbox/labels/outcomes.py
+        - src/callbox/labels/pairing.py
         - src/callbox/labels/published.py
-        - src/callbox/labels/relabel.py
+        - src/callbox/labels/rule.py
+        - src/callbox/labels/selection.py
         - src/callbox/labels/teacher_views.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
@@ -376,6 +407,8 @@ stages:
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
+        - src/callbox/project/roles.py
+        - src/callbox/project/rounds.py
         - src/callbox/spectrograms/read.py
         - src/callbox/stages/refine.py
       params:
@@ -402,7 +435,6 @@ stages:
         - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
-        - src/callbox/inference/proposals.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -411,6 +443,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/models/schedule.py
+        - src/callbox/project/rounds.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/matching.py
         - src/callbox/spectrograms/read.py
@@ -419,6 +452,7 @@ stages:
         - src/callbox/training/batches.py
         - src/callbox/training/curves.py
         - src/callbox/training/loss.py
+        - src/callbox/training/models.py
         - src/callbox/training/resuming.py
         - src/callbox/training/trainer.py
         - src/callbox/training/validation.py
@@ -443,6 +477,7 @@ stages:
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/inference/proposals.py
@@ -454,6 +489,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/model.py
       - src/callbox/scores/evaluation.py
+      - src/callbox/scores/holdout.py
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/read.py
       - src/callbox/stages/evaluate.py
@@ -476,6 +512,7 @@ stages:
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -487,6 +524,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/scores/evaluation.py
+        - src/callbox/scores/holdout.py
         - src/callbox/scores/matching.py
         - src/callbox/spectrograms/read.py
         - src/callbox/stages/evaluate.py
@@ -509,6 +547,7 @@ stages:
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
+        - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -520,6 +559,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/scores/evaluation.py
+        - src/callbox/scores/holdout.py
         - src/callbox/scores/matching.py
         - src/callbox/spectrograms/read.py
         - src/callbox/stages/evaluate.py
@@ -558,7 +598,6 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
-      - src/callbox/inference/proposals.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -575,6 +614,7 @@ stages:
       - src/callbox/training/batches.py
       - src/callbox/training/curves.py
       - src/callbox/training/loss.py
+      - src/callbox/training/models.py
       - src/callbox/training/resuming.py
       - src/callbox/training/trainer.py
       - src/callbox/training/validation.py
@@ -597,7 +637,12 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/settings.py
+      - src/callbox/labels/outcomes.py
       - src/callbox/labels/truth.py
+      - src/callbox/project/roles.py
+      - src/callbox/project/rounds.py
+      - src/callbox/results/summary.py
       - src/callbox/scores/matching.py
       - src/callbox/stages/summary.py
     params:
@@ -628,8 +673,15 @@ stages:
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
       - src/callbox/datasets/limits.py
+      - src/callbox/datasets/settings.py
+      - src/callbox/labels/methods.py
+      - src/callbox/labels/outcomes.py
+      - src/callbox/labels/pairing.py
       - src/callbox/labels/published.py
+      - src/callbox/labels/rule.py
       - src/callbox/project/plots.py
+      - src/callbox/project/roles.py
+      - src/callbox/project/rounds.py
       - src/callbox/results/analysis/label_tables.py
       - src/callbox/results/analysis/model_tables.py
       - src/callbox/results/analysis/rounds.py
@@ -655,8 +707,6 @@ stages:
       - data/clips
       - data/proposals
       - data/labels
-      - src/callbox/audio/__init__.py
-      - src/callbox/audio/folder.py
       - src/callbox/audio/headers.py
       - src/callbox/audio/recording.py
       - src/callbox/core/files.py
@@ -667,9 +717,16 @@ stages:
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
       - src/callbox/datasets/limits.py
+      - src/callbox/datasets/settings.py
       - src/callbox/datasets/splits.py
+      - src/callbox/labels/methods.py
+      - src/callbox/labels/outcomes.py
+      - src/callbox/labels/pairing.py
       - src/callbox/labels/published.py
+      - src/callbox/labels/rule.py
       - src/callbox/project/plots.py
+      - src/callbox/project/roles.py
+      - src/callbox/project/rounds.py
       - src/callbox/results/analysis/label_tables.py
       - src/callbox/results/analysis/rounds.py
       - src/callbox/results/report/example.html

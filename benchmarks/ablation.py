@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import hashlib
 import io
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -25,10 +26,11 @@ from callbox.datasets.simulate.scene import Site
 from callbox.inference.detector import Detector
 from callbox.inference.proposals import propose
 from callbox.labels import consensus, teacher_views
-from callbox.labels.published import Rule
-from callbox.labels.relabel import by_consensus, by_published_rule
+from callbox.labels.driver import relabel
+from callbox.labels.rule import Rule
 from callbox.labels.truth import compare_labels, with_true_calls
 from callbox.project.params import load_params
+from callbox.project.roles import training_sets
 from callbox.spectrograms.read import Frames
 from callbox.stages import init, train
 
@@ -76,7 +78,9 @@ def demo_cases(work, seed):
     """Each case is a project, a teacher, bouts, and the true calls in the same clips."""
     with contextlib.chdir(DEMO):
         params = load_params()
-        bouts, true = with_true_calls(LabelSet.read(CLIPS).of(params.training_sets("bout")), params)
+        bouts, true = with_true_calls(
+            LabelSet.read(CLIPS).of(training_sets(params, "bout")), params.datasets, params.spectrogram
+        )
     yield (
         DEMO,
         teacher(DEMO, work / f"demo{seed}", LabelSet.read(DEMO / LABELS / "calls"), seed=seed),
@@ -113,13 +117,13 @@ def second_round(work, seed, masks):
     yield project, teacher(DEMO, work / f"masks{masks}{seed}", labels, "round1", seed=seed), bouts, true
 
 
-def published(project, detector, bouts):
-    proposals = propose(detector, bouts.clips, Frames(bouts.clips, project / SPECTROGRAMS), bouts.boxes, 0.05)
-    return by_published_rule(bouts, proposals, Rule())[0]
+def refined(rule, project, detector, bouts):
+    frames = Frames(bouts.clips, project / SPECTROGRAMS)
+    proposals = partial(propose, detector, bouts.clips, frames, bouts.boxes, rule.conf)
+    return relabel(bouts, rule, lambda: detector, proposals, project / SPECTROGRAMS)[0]
 
 
-def agreed(project, detector, bouts):
-    return by_consensus(bouts, detector, project / SPECTROGRAMS, Rule(method="consensus"))[0]
+published, agreed = partial(refined, Rule()), partial(refined, Rule(method="consensus"))
 
 
 def cells(method, sets):

@@ -234,7 +234,7 @@ def bench_repro(work):
         set_params(project, {"train.init": "random", "train.teacher_epochs": 1, "train.epochs": 1})
         field.run("dvc", "repro", "--quiet", cwd=project)
         seconds, _, words = process("-m", "dvc", "repro", cwd=project)
-        assert b"Running" not in words
+        assert words.count(b"Running") == 1  # digests
     row("`dvc repro` with nothing to do, 10,000 recordings", f"{seconds:.1f} s", "15 s")
 
 

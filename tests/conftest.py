@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from projects import ROOT, TINY, commit, run, set_params
+from projects import ROOT, TINY, commit, copy_source, run, set_params
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -19,6 +19,14 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 """
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A fixture that trains a project has a name that ends in `project`. `make quick` skips its users."""
+    for item in items:
+        if any(name.endswith("project") for name in item.fixturenames):
+            item.add_marker(pytest.mark.trained)
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +54,7 @@ def watch(tmp_path_factory):
 def project(tmp_path_factory, watch):
     """This repository with tiny params, run and committed. Tests that change it work on a copy."""
     folder = tmp_path_factory.mktemp("project")
-    shutil.copytree(ROOT / "src", folder / "src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+    copy_source(folder / "src")
     run("git", "init", cwd=folder)
     run("dvc", "init", cwd=folder)
     for name in ("dvc.yaml", "params.yaml", ".gitignore", ".dvcignore", ".dvc/config"):

@@ -33,6 +33,8 @@ TINY = {
     "train.teacher_epochs": 40,
     "train.epochs": 6,
 }
+QUICK = {"pretrain.minutes": 1, "pretrain.epochs": 1, "train.teacher_epochs": 2, "train.epochs": 1}
+ONE_ROUND = {"rounds": {"round1": {"teacher": "calls"}}, "release.labels": "round1", "baselines": []}
 
 
 def run(*command, cwd=None, ok=True, env=None):
@@ -67,12 +69,23 @@ def commit(project):
     run("git", "commit", "--quiet", "--allow-empty", "--message", "test", cwd=project)
 
 
+def copy_source(folder):
+    return shutil.copytree(ROOT / "src", folder, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text, path
+    path.write_text(text.replace(old, new), "utf-8")
+
+
 def copy_of(project, folder):
     return Path(shutil.copytree(project, folder / "copy", symlinks=True))
 
 
 def stages_run(output):
-    return re.findall(r"Running stage '([^']+)'", output)
+    """Less `digests`, which runs every time."""
+    return [name for name in re.findall(r"Running stage '([^']+)'", output) if name != "digests"]
 
 
 def summary(project):

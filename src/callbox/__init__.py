@@ -8,15 +8,20 @@ from callbox.core.errors import CallboxError
 if TYPE_CHECKING:
     from callbox.annotations.reading import read_annotations
     from callbox.annotations.writing import write_annotations
-    from callbox.commands.comparison import compare
+    from callbox.commands.comparison import Comparison, compare
     from callbox.commands.detection import detect
     from callbox.commands.refinement import refine
-    from callbox.commands.scoring import score
-    from callbox.labels.published import Rule, apply_rule
+    from callbox.commands.scoring import Scores, score
+    from callbox.labels.published import apply_rule
+    from callbox.labels.rule import Rule
+
+__version__ = "0.3.0"
 
 __all__ = [
     "CallboxError",
+    "Comparison",
     "Rule",
+    "Scores",
     "apply_rule",
     "compare",
     "detect",
@@ -27,7 +32,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Rule": "labels.published",
+    "Comparison": "commands.comparison",
+    "Scores": "commands.scoring",
+    "Rule": "labels.rule",
     "apply_rule": "labels.published",
     "compare": "commands.comparison",
     "detect": "commands.detection",

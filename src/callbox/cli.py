@@ -8,10 +8,11 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from callbox.core.errors import CallboxError
+from callbox import __version__
+from callbox.core.errors import CallboxError, needs_extra
+from callbox.labels.methods import Method
 
 app = typer.Typer(
-    help="Turn boxes around bouts of bird song into one box per call, and detect calls.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -20,7 +21,9 @@ app = typer.Typer(
 
 Format = Literal["csv", "raven", "audacity", "json"]
 Table = Annotated[Path, Argument(help="A Raven, Audacity, xeno-canto or CSV table, or a folder of them.")]
-Model = Annotated[Path, Option(help="A model.onnx (fastest on a CPU) or model.pt (which uses a GPU).")]
+Model = Annotated[
+    Path, Option(help="A model.onnx (fastest on a CPU) or model.pt (for a GPU; needs the extra `train`).")
+]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1. Default: a mix of all.")]
 Where = Annotated[
     list[str] | None,
@@ -37,7 +40,21 @@ Column = Annotated[
 ]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"callbox {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn boxes around bouts of bird song into one box per call, and detect calls."""
+
+
 @app.command()
+@needs_extra("callbox init")
 def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder, which is made if need be.")],
     preset: Annotated[
@@ -54,6 +71,7 @@ def init(
 
 
 @app.command()
+@needs_extra("callbox add")
 def add(
     name: Annotated[str, Argument(help="The dataset's name: letters, digits, - and _.")],
     audio: Annotated[Path, Option(help="The folder of recordings.")],
@@ -81,7 +99,9 @@ def add(
 ) -> None:
     """Copy a dataset into the project in this folder."""
     from callbox.project.add import add_dataset
+    from callbox.project.pipeline import mention_upgrade
 
+    mention_upgrade()
     settings = {
         "level": level,
         "where": _filters(where),
@@ -95,10 +115,28 @@ def add(
 
 
 @app.command()
+@needs_extra("callbox check")
 def check() -> None:
     """Check params.yaml of the project in this folder."""
-    stage(["check"])
+    from callbox.stages.runner import run_stage
+
+    run_stage("check")
     print("params.yaml is in order.")
+
+
+@app.command()
+@needs_extra("callbox upgrade")
+def upgrade() -> None:
+    """Bring the project in this folder up to the installed callbox, and say what will rerun."""
+    from callbox.project.reruns import coming_reruns
+    from callbox.project.upgrade import upgrade_project
+
+    changed = ", ".join(map(str, upgrade_project()))
+    print(f"Updated {changed}." if changed else f"The project's files are those of callbox {__version__}.")
+    stale, following = coming_reruns()
+    print(f"`dvc repro` will rerun: {', '.join(stale) or 'nothing'}.")
+    if following:
+        print(f"If their results change, it will also rerun: {', '.join(following)}.")
 
 
 @app.command()
@@ -135,7 +173,7 @@ def refine(
     model: Model,
     out: Annotated[Path, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
     method: Annotated[
-        Literal["published", "consensus"],
+        Method,
         Option(help="The rule. Consensus makes better boxes, and marks doubtful ones."),
     ] = "published",
     conf: Annotated[float, Option(min=0.001, max=1, help="The lowest confidence of a call.")] = 0.05,
@@ -148,7 +186,7 @@ def refine(
 ) -> None:
     """Replace bout boxes by one box per call."""
     from callbox.commands import refinement
-    from callbox.labels.published import Rule
+    from callbox.labels.rule import Rule
 
     rule = Rule(method=method, conf=conf, call_cover=call_cover)
     result = refinement.refine(
@@ -232,11 +270,11 @@ def score(
         columns=dict(_pairs(column)),
         where=_filters(where),
     )
-    _tell(*scores.pop("notes"))
+    _tell(*scores.notes)
     if as_json:
-        print(json.dumps(scores, indent=2))
+        print(json.dumps({key: value for key, value in scores.items() if key != "notes"}, indent=2))
         return
-    print(f"{scores['detections']:,} detections, {scores['annotations']:,} annotations")
+    print(f"{scores.detections:,} detections, {scores.annotations:,} annotations")
     headings = {
         "f1": "best F1",
         "precision": "precision",
@@ -250,6 +288,7 @@ def score(
 
 
 @app.command()
+@needs_extra("callbox compare")
 def compare(
     revisions: Annotated[
         list[str],
@@ -268,12 +307,19 @@ def compare(
 ) -> None:
     """Tell real differences in F1 from noise."""
     from callbox.commands import comparison
+    from callbox.project.pipeline import mention_upgrade
 
+    mention_upgrade()
     rows = comparison.compare(revisions, models=model or [], metric=metric)
-    print(json.dumps(rows, indent=2) if as_json else "\n".join(comparison.describe(row) for row in rows))
+    print(
+        json.dumps(rows, indent=2, default=dict)
+        if as_json
+        else "\n".join(comparison.describe(row) for row in rows)
+    )
 
 
 @app.command(hidden=True)
+@needs_extra("callbox stage")
 def stage(words: list[str]) -> None:
     """Run one stage of dvc.yaml."""
     from callbox.stages.runner import run_stage

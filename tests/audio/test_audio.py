@@ -4,10 +4,12 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from callbox.annotations.names import split_name
 from callbox.audio.folder import name_recordings
 from callbox.audio.recording import open_recording, open_recordings
 from callbox.core.errors import CallboxError
 from callbox.core.image import FRAME_S, Image
+from callbox.core.suffixes import AUDIO_SUFFIXES
 from callbox.spectrograms.compute import spectrogram_blocks
 
 
@@ -150,3 +152,11 @@ def test_one_name_in_two_folders(tmp_path):
         (tmp_path / name).touch()
     assert list(name_recordings([tmp_path / "y", tmp_path / "y/a.WAV"])) == ["a.WAV"]
     assert list(name_recordings([tmp_path / "x", tmp_path / "y"])) == ["x/a.WAV", "y/a.WAV"]
+
+
+def test_tables_and_folders_agree_on_what_is_a_recording(tmp_path):
+    names = sorted(f"a{suffix}" for suffix in AUDIO_SUFFIXES)
+    for name in names:
+        (tmp_path / name).touch()
+    assert list(name_recordings([tmp_path])) == names
+    assert {split_name(name).stem for name in names} == {"a"}

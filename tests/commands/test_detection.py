@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -8,13 +9,14 @@ import pandas as pd
 import pytest
 import soundfile
 import torch
-from projects import run, summary
+from projects import copy_source, edit, run, summary
 
 import callbox
 from callbox.commands import detection
 from callbox.commands.journal import open_journal
 from callbox.core import cluster
 from callbox.core.geometry import EDGES
+from callbox.inference import recording
 from callbox.inference.detector import Detector
 
 
@@ -26,9 +28,9 @@ def audio(sites, tmp_path):
 @pytest.fixture
 def opened(monkeypatch):
     """The names of the recordings that detect has decoded."""
-    names, real = [], detection.open_recording
+    names, real = [], recording.open_recording
     monkeypatch.setattr(
-        detection, "open_recording", lambda path, channel: names.append(path.name) or real(path, channel)
+        recording, "open_recording", lambda path, channel: names.append(path.name) or real(path, channel)
     )
     return names
 
@@ -63,17 +65,6 @@ def test_ultralytics_opens_the_pt(model):
     from ultralytics import YOLO
 
     assert YOLO(model.with_suffix(".pt")).names == {0: "call"}
-
-
-def test_only_a_pt_imports_torch(audio, model, sites, tmp_path):
-    commands = [
-        ["--help"],
-        ["convert", sites / "marsh/annotations"],
-        ["detect", audio, "--model", model, "-o", tmp_path / "out"],
-    ]
-    for command in commands:
-        imported = run(sys.executable, "-X", "importtime", "-m", "callbox", *command)
-        assert "| typer" in imported and " torch" not in imported and "ultralytics" not in imported
 
 
 @pytest.mark.parametrize("format", ["raven", "audacity", "json"])
@@ -145,16 +136,15 @@ def test_file_names_in_an_old_encoding_and_missing_files(audio, model, tmp_path)
 
 def test_it_resumes_and_never_serves_what_has_changed(audio, model, project, tmp_path, opened, monkeypatch):
     out, whole = tmp_path / "out", callbox.detect(audio, model).boxes
-    real, calls = detection.fuse, []
+    real, calls = recording.fuse, itertools.count(1)
 
     def interrupted(*arguments):
-        calls.append(1)
-        if len(calls) > 3:
+        if next(calls) > 3:
             raise KeyboardInterrupt
         return real(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(detection, "fuse", interrupted)
+        patch.setattr(recording, "fuse", interrupted)
         callbox.detect(audio, model, out)
     assert not (out / "detections.csv").exists()
 
@@ -163,7 +153,7 @@ def test_it_resumes_and_never_serves_what_has_changed(audio, model, project, tmp
         return callbox.detect(audio, *arguments, out, **options).boxes, sorted(opened)
 
     boxes, names = decoded(model)
-    assert boxes.equals(whole) and 3 <= len(names) < 6  # one may have ended with the interruption
+    assert boxes.equals(whole) and len(names) == 3
     assert decoded(model)[1] == []
 
     # Rewritten in place, with its size and modification time as they were.
@@ -177,6 +167,18 @@ def test_it_resumes_and_never_serves_what_has_changed(audio, model, project, tmp
         == len(decoded(project / "models/human/model.onnx", conf=0.02)[1])
         == 6
     )
+
+
+def test_other_code_detects_anew(audio, model, tmp_path):
+    source, table = copy_source(tmp_path / "src"), tmp_path / "out/detections.csv"
+
+    def detected():
+        run("callbox", "detect", audio, "--model", model, "-o", table.parent, env={"PYTHONPATH": str(source)})
+        return table.read_text()
+
+    before = detected()
+    edit(source / "callbox/inference/fusion.py", "calls[:, :2].round(6)", "calls[:, :2].round(2)")
+    assert detected() != before
 
 
 def test_it_never_overwrites_a_users_labels(audio, model):

@@ -24,6 +24,7 @@ def test_score_by_hand(scored):
         "other.wav,0,1,1000,2000,y,0.2",
     ]
     scores = scored(detections, annotations)
+    assert isinstance(scores, callbox.Scores) and scores.detections == dict(scores)["detections"] == 4
     assert [scores[f"f1_iou{iou}"] for iou in (25, 50, 75)] == pytest.approx([0.8, 0.8, 0.5])
     assert (scores["threshold_iou50"], scores["precision_iou50"], scores["f1_all_iou50"]) == pytest.approx(
         (0.8, 1, 4 / 7)

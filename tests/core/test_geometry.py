@@ -43,3 +43,9 @@ def test_pixels_go_there_and_back(table, bands):
 def test_the_image_spans_a_clip_in_htk_mel():
     assert Image().to_pixels(np.array([[0, 3, 50, 15000]]))[0] == pytest.approx([0, 256, 0, 128])
     assert hz_to_mel(1000) == pytest.approx(1000, abs=0.1)
+
+
+def test_a_box_is_time_only_without_frequencies_or_over_a_whole_band():
+    bands = [(np.nan, np.nan), (50, 15000), (0, 4000), (0, 22050), (0, 3000), (100, 15000)]
+    boxes = np.array([(0, 1, *band) for band in bands])
+    assert Image().is_time_only(boxes).tolist() == [True] * 4 + [False] * 2

@@ -17,8 +17,9 @@ from callbox.inference.detector import Detector
 from callbox.inference.fusion import windows
 from callbox.labels import teacher_views
 from callbox.labels.consensus import decide
-from callbox.labels.published import OUTCOMES, Rule
-from callbox.labels.relabel import by_consensus
+from callbox.labels.driver import relabel
+from callbox.labels.outcomes import OUTCOMES
+from callbox.labels.rule import Rule
 from callbox.labels.truth import compare_labels
 from callbox.models.metadata import Metadata
 
@@ -161,12 +162,13 @@ def test_overlapping_clips_agree_and_refine_gives_the_same_calls(agreed, sites, 
     rule = Rule(method="consensus", conf=0.15)
     table = callbox.refine(sites / "marsh/annotations", sites / "marsh/audio", model, rule=rule).boxes
     calls = table[table["review"] == ""]
+    best = []
     for clip in labels.clips.itertuples():
         own = calls[calls["recording"] == clip.recording][EDGES].to_numpy(copy=True)
         own[:, :2] = own[:, :2].clip(clip.start_s, clip.start_s + 3)
         parts = labels.boxes.loc[labels.boxes["clip"] == clip.clip, EDGES].to_numpy()
-        for box in own[own[:, 1] - own[:, 0] > 0.06]:
-            assert iou(parts, box[None]).max() > 0.8
+        best += [iou(parts, box[None]).max() for box in own[own[:, 1] - own[:, 0] > 0.06]]
+    assert len(best) > len(calls) > 10 and min(best) > 0.8
 
 
 def test_labels_never_depend_on_the_true_calls(agreed, tmp_path):
@@ -183,9 +185,8 @@ def test_nothing_to_refine_gives_nothing(project, sites, model, tmp_path):
     assert callbox.refine(
         tmp_path / "none.csv", sites / "marsh/audio", model, tmp_path / "out.csv", rule=RULE
     ).boxes.empty
-    labels, outcomes = by_consensus(
-        LabelSet.read(project / "data/clips").of([]), Detector.open(model), project, RULE
-    )
+    nothing = LabelSet.read(project / "data/clips").of([])
+    labels, outcomes = relabel(nothing, RULE, lambda: Detector.open(model), None, project)
     assert labels.boxes.empty and labels.masks.empty and outcomes.empty
 
 

@@ -7,12 +7,22 @@ import time
 from pathlib import Path
 
 import pytest
-from projects import ENVIRONMENT, ROOT, commit, copy_of, run, set_params, stages_run, summary
+from projects import (
+    ENVIRONMENT,
+    ONE_ROUND,
+    QUICK,
+    ROOT,
+    commit,
+    copy_of,
+    copy_source,
+    edit,
+    run,
+    set_params,
+    stages_run,
+    summary,
+)
 
 import callbox
-
-QUICK = {"pretrain.minutes": 1, "pretrain.epochs": 1, "train.teacher_epochs": 2, "train.epochs": 1}
-ONE_ROUND = {"rounds": {"round1": {"teacher": "calls"}}, "release.labels": "round1", "baselines": []}
 
 
 def state(folder):
@@ -203,10 +213,11 @@ def test_a_colleague_pulls_the_same_labels_and_models(own, originals, tmp_path, 
     )
 
 
-def test_a_wheel_runs_the_demo_outside_the_checkout(tmp_path):
-    """The wheel is built from a git URL, so both ways of installing give these files."""
+@pytest.fixture
+def wheel_project(tmp_path):
+    """The demo, run outside the checkout. The wheel is built from a git URL, so both give these files."""
     source = tmp_path / "source"
-    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+    copy_source(source / "src")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     run("git", "init", cwd=source)
@@ -234,5 +245,20 @@ def test_a_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     small = {"datasets": {"ridge": {"level": "call"}}, "simulate.sites": {"ridge": site}, "holdout": None}
     set_params(tmp_path / "demo", QUICK | ONE_ROUND | small)
     run("dvc", "repro", cwd=tmp_path / "demo", env=installed)
-    assert summary(tmp_path / "demo")["round1"]["discarded_clips"] == 0
-    assert "no bout labels" in (tmp_path / "demo/report.html").read_text("utf-8")
+    return tmp_path / "demo", tmp_path / "site/callbox", installed
+
+
+def test_a_wheel_runs_the_demo_and_a_newer_one_reruns_just_what_it_changes(wheel_project):
+    demo, package, installed = wheel_project
+    assert summary(demo)["round1"]["discarded_clips"] == 0
+    assert "no bout labels" in (demo / "report.html").read_text("utf-8")
+    commit(demo)
+    assert "callbox upgrade" not in (output := run("dvc", "repro", cwd=demo, env=installed))
+    assert stages_run(output) == [] and run("git", "status", "--short", cwd=demo) == ""
+
+    edit(package / "results/report/findings.py", "no bout labels", "no bouts at all")
+    edit(package / "labels/consensus.py", "AGREE_IOU = 0.5", "AGREE_IOU = 0.6")
+    edit(package / "training/trainer.py", "import copy", "import copy  # a new comment")
+    assert "will rerun: refine@round1, report." in run("callbox", "upgrade", cwd=demo, env=installed)
+    assert stages_run(run("dvc", "repro", cwd=demo, env=installed)) == ["refine@round1", "report"]
+    assert "no bouts at all" in (demo / "report.html").read_text("utf-8")

@@ -1,13 +1,18 @@
 import re
 
 import pytest
+import torch
 from projects import ROOT, set_params
-from pydantic import BaseModel
 
 from callbox.core.errors import CallboxError
+from callbox.core.image import Image
+from callbox.core.settings import Settings
+from callbox.models.metadata import Metadata
+from callbox.models.network.model import build
 from callbox.project import params as sections
 from callbox.project.params import load_params
 from callbox.project.presets import params_yaml
+from callbox.project.roles import rule_for
 from callbox.stages.runner import run_stage
 
 
@@ -59,9 +64,27 @@ def test_a_mistake_names_its_key(folder, change, message):
         run_stage("check")
 
 
+def test_an_init_that_cannot_fit_is_refused(folder):
+    (folder / "text.pt").write_text("hello")
+    (folder / "models/release").mkdir(parents=True)
+    (folder / "data/digests").mkdir(parents=True)
+    for path in ("compact.pt", "models/release/model.pt"):
+        torch.save({"model": build("compact", Image())}, path)
+    for init, network, message in [
+        ("text.pt", "compact", "damaged"),
+        ("compact.pt", "yolo11s", "not a yolo11s network"),
+        ("models/release/model.pt", "compact", "the pipeline overwrites"),
+    ]:
+        set_params(folder, {"train.init": init, "train.network": network})
+        with pytest.raises(CallboxError, match=f"train.init: .*{message}"):
+            run_stage("check")
+    set_params(folder, {"train.init": "compact.pt"})
+    run_stage("check")
+
+
 def test_a_round_inherits_what_it_does_not_override(folder):
     set_params(folder, {"rule.conf": 0.2, "rounds.round2.rule": {"call_cover": True}})
-    rules = [load_params().rule_for(name) for name in ("round1", "round2")]
+    rules = [rule_for(load_params(), name) for name in ("round1", "round2")]
     assert [(rule.conf, rule.call_cover) for rule in rules] == [(0.2, False), (0.2, True)]
 
 
@@ -69,7 +92,6 @@ def test_every_parameter_is_documented():
     documented = set(
         re.findall(r"\w+", " ".join(re.findall("`(.*?)`", (ROOT / "docs/parameters.md").read_text())))
     )
-    models = [
-        kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, BaseModel)
-    ]
-    assert {name for model in models for name in model.model_fields} <= documented
+    models = Settings.__subclasses__()
+    assert sections.Params in models
+    assert {name for model in models if model is not Metadata for name in model.model_fields} <= documented

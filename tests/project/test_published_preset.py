@@ -9,11 +9,11 @@ from servers import zenodo, zipped
 import callbox
 from callbox.core.errors import CallboxError
 from callbox.core.image import Image
+from callbox.datasets.settings import SimulatedSite
 from callbox.datasets.simulate.sites import write_site
 from callbox.inference.detector import Detector
 from callbox.models.network import transfer
 from callbox.models.network.checkpoint import load_checkpoint
-from callbox.project.params import SimulatedSite
 from callbox.project.presets import ZENODO
 
 
@@ -66,7 +66,8 @@ def published_record(name, level, folder):
     }
 
 
-def test_the_published_preset_end_to_end(coco, tmp_path):
+@pytest.fixture
+def published_project(coco, tmp_path):
     records = {
         record: published_record(name, level, tmp_path / name) for name, (record, level) in ZENODO.items()
     }
@@ -76,6 +77,11 @@ def test_the_published_preset_end_to_end(coco, tmp_path):
         tiny = {"train.init": str(coco), "train.epochs": 1, "train.teacher_epochs": 1, "train.batch": 4}
         set_params(project, {"fetch.server": server.url, **tiny})
         run("dvc", "repro", cwd=project)
+    return project
+
+
+def test_the_published_preset_end_to_end(published_project):
+    project = published_project
     assert list(summary(project)) == ["calls", "human", "round1", "round2"]
     metadata = Detector.open(project / "models/release/model.onnx").metadata
     assert (metadata.spectrogram, metadata.window_s) == (

@@ -6,7 +6,8 @@ from projects import copy_of, run, summary
 
 from callbox.core.image import Image
 from callbox.datasets.labelset import LabelSet
-from callbox.labels.published import Rule, apply_rule
+from callbox.labels.published import apply_rule
+from callbox.labels.rule import Rule
 from callbox.project.plots import PLOTS
 from callbox.results.analysis import label_tables
 from callbox.results.analysis.rounds import RoundResult

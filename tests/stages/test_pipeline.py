@@ -1,6 +1,8 @@
 """The recipe under real DVC."""
 
 import json
+import socket
+import sys
 import time
 from pathlib import Path
 
@@ -59,6 +61,7 @@ def test_stages_depend_only_on_the_source_they_use():
             "models/network/compact.yaml",
             "datasets/simulate/sites.py",
             "cli.py",
+            "project/roles.py",
             "labels/published.py",
             "labels/truth.py",
             "results/analysis/model_tables.py",
@@ -67,6 +70,7 @@ def test_stages_depend_only_on_the_source_they_use():
     assert users["training/trainer.py"] == {"init", "train_calls", "train", "train_round", "train_release"}
     assert users["results/analysis/model_tables.py"] == {"tables"}
     assert users["datasets/simulate/sites.py"] == {"simulate"} and not users["cli.py"]
+    assert {"clips", "refine"} <= users["project/roles.py"]
     assert "train_calls" not in users["labels/published.py"] and "refine" not in users["labels/truth.py"]
 
 
@@ -84,6 +88,15 @@ def test_the_summary_has_every_scored_model(project):
 def test_a_second_repro_runs_nothing(project):
     assert stages_run(run("dvc", "repro", cwd=project)) == []
     assert run("git", "status", "--short", cwd=project) == ""
+
+
+def test_the_network_watcher_refuses_and_logs(watch, tmp_path):
+    attempt = "import socket\ntry: socket.create_connection({}); print('in')\nexcept OSError: pass"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        command = [sys.executable, "-c", attempt.format(server.getsockname())]
+        assert run(*command) == "in\n"
+        assert run(*command, env=watch | {"NETWORK_LOG": str(tmp_path / "log")}) == ""
+    assert "socket.getaddrinfo ('127.0.0.1'" in (tmp_path / "log").read_text()
 
 
 def test_nothing_touches_the_network_or_the_users_ultralytics_settings(project, watch):

@@ -196,10 +196,11 @@ def test_the_gpu_path_gives_each_window_its_own_boxes(project, model):
             results = pool.map(fast, windows)
             while len(fast.waiting) < 8:
                 time.sleep(0.01)
-        for window, found in zip(windows, results, strict=True):
-            expected = exact(window)[0]
-            assert np.abs(found[0] - expected)[expected[:, 4] > 0.1, :4].max(initial=0) < 1
-            assert np.abs(found[0] - expected)[:, 4].max() < 0.05
+        found, expected = (
+            np.concatenate(parts, axis=1)[0] for parts in (list(results), [*map(exact, windows)])
+        )
+    error, confident = np.abs(found - expected), expected[:, 4] > 0.1
+    assert confident.sum() > 10 and error[confident, :4].max() < 1 and error[:, 4].max() < 0.05
     assert sorted(sizes) == [3, 5]
 
 

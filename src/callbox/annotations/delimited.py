@@ -59,11 +59,8 @@ def parse(
     cells = None
     # Arrow treats stray quotation marks otherwise than `records`, which allows for Raven's.
     if len(body) > _ARROW_BYTES and not (quoted and (separator == "\t" or f'{separator} "' in text)):
-        types = _types(header, mapping, filtered)
-        cells = _regular_cells(body, separator, types, quoted)
-        if not cells and not quoted:
-            body = _padded(unix_lines(text[line.end() :]).removesuffix("\n"), separator, len(header))
-            cells = _regular_cells(body, separator, types, quoted)
+        cells = _regular_cells(body, separator, _types(header, mapping, filtered), quoted)
+        # As text, a table with decimal commas or one mistyped number is still read several times as fast.
         cells = cells or _regular_cells(body, separator, [TEXT] * len(header), quoted)
     if cells and len(cells[0]) == lines:
         rows = np.arange(header_row + 1, header_row + 1 + lines)
@@ -115,14 +112,6 @@ def _regular_cells(
         ).columns
     except pa.ArrowInvalid:
         return None
-
-
-def _padded(body: str, separator: str, width: int) -> memoryview:
-    """Raven leaves out the empty cells at the end of a row, and Arrow wants them."""
-    lines = pc.split_pattern(pa.array([body], TEXT), "\n").flatten()
-    missing = pc.max_element_wise(pc.subtract(width - 1, pc.count_substring(lines, separator)), 0)
-    lines = concat(lines, pc.binary_repeat(pa.scalar(separator, TEXT), missing), "\n")
-    return memoryview(lines.buffers()[2])[: pc.sum(pc.binary_length(lines)).as_py()]
 
 
 def _any_cells(

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from callbox.core.suffixes import AUDIO_SUFFIXES
+
 TABLE_EXTENSIONS = (".txt", ".csv", ".tsv", ".json")
-_AUDIO = "wav|wave|flac|mp3|ogg|oga|opus|aif|aiff|aifc|w64|rf64|bwf|caf|au|m4a|aac|wma|wac|w4v"
-_AUDIO_EXTENSION = re.compile(rf"(?<=.)\.({_AUDIO})$", re.IGNORECASE)
+_AUDIO_EXTENSION = re.compile(rf"(?<=.)({'|'.join(map(re.escape, AUDIO_SUFFIXES))})$", re.IGNORECASE)
 _TABLE_EXTENSION = re.compile(rf"(?<=.)({'|'.join(map(re.escape, TABLE_EXTENSIONS))})$", re.IGNORECASE)
 # What Raven, BirdNET and people put between the recording's name and the table's extension.
 _TABLE_SUFFIX = re.compile(

@@ -65,9 +65,18 @@ def read_annotations(
 ) -> Annotations:
     """Read a table, or every table in and below a folder.
 
-    `columns` maps our column names to the user's headers. `where` keeps the rows whose column has one of
-    the values, or leaves them out if the column's name ends in `!`. Boxes that `refine` has marked as
-    doubtful are no calls yet, and are read only with `doubtful`.
+    Args:
+        path: A Raven, Audacity, xeno-canto or CSV table, or a folder.
+        columns: Maps callbox's column names to headers that it does not know, as in {"start_s": "Von"}.
+        where: Keeps the rows whose column has one of the values, as in {"taxon": ["bird"]}. If the
+            column's name ends in "!", it leaves them out.
+        doubtful: Also read the boxes that `refine` has marked as doubtful.
+
+    Returns:
+        The boxes as a pandas table, with the recordings mentioned and notes on what was left out.
+
+    Raises:
+        CallboxError: With the table and row of every problem.
     """
     report = Report()
     annotations = read_into(report, path, columns or {}, where or {}, doubtful)

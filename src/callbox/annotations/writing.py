@@ -13,7 +13,7 @@ from callbox.annotations.names import folded, split_name
 from callbox.annotations.reading import DETECT_LOG
 from callbox.annotations.types import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layout
 from callbox.core.errors import CallboxError
-from callbox.core.files import replacing, write_bytes
+from callbox.core.files import PathLike, replacing, write_bytes
 
 _ENDINGS = {"csv": ".csv", "raven": ".Table.1.selections.txt", "audacity": ".txt", "json": ".json"}
 
@@ -36,14 +36,26 @@ def format_annotations(
 def write_annotations(
     boxes: pd.DataFrame,
     format: str,
-    out: Path,
+    out: PathLike,
     *,
     recordings: Sequence[str] = (),
     durations_s: Mapping[str, float] | None = None,
 ) -> list[Path]:
-    """Write the file `out`, or one table per recording below it if it is a folder or has no suffix.
+    """Write boxes as one table, or as a table for each recording.
 
-    In a folder, each of `recordings` gets a table even if it has no boxes. Returns the files written.
+    Args:
+        boxes: A pandas table with recording, start_s, end_s, low_hz, high_hz and label. Further columns
+            are written where the format has room for them.
+        format: "csv", "raven", "audacity" or "json".
+        out: A file. A folder, or a path without a suffix, gets a table for each recording.
+        recordings: In a folder, these get a table even if they have no boxes.
+        durations_s: The recordings' lengths, by which Raven's Begin Time runs on from one to the next.
+
+    Returns:
+        The files written.
+
+    Raises:
+        CallboxError: If the format is unknown or cannot hold the boxes, or a file cannot be written.
     """
     out = Path(out)
     if out.suffix and not out.is_dir():

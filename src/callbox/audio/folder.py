@@ -6,10 +6,7 @@ from pathlib import Path
 
 from callbox.core.errors import CallboxError
 from callbox.core.files import as_text, files_below
-
-SUFFIXES = {".wav", ".wave", ".rf64", ".w64", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aif", ".aiff"}
-# Listed so that each is named as unreadable, and not passed over.
-UNREADABLE_SUFFIXES = {".m4a", ".aac", ".wma", ".wac", ".w4v", ".wv"}
+from callbox.core.suffixes import AUDIO_SUFFIXES
 
 
 def find_recordings(folder: Path) -> dict[str, Path]:
@@ -20,7 +17,7 @@ def find_recordings(folder: Path) -> dict[str, Path]:
     found = {
         as_text("/".join(path.parts[depth:])): path
         for path in files_below(folder)
-        if path.suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES
+        if path.suffix.lower() in AUDIO_SUFFIXES
     }
     if not found:
         raise CallboxError(f"{folder} holds no recordings (WAV, FLAC, MP3, Ogg or AIFF)")

@@ -2,18 +2,47 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from callbox.core.errors import CallboxError
+from callbox.core.records import Record
 from callbox.results.analysis.intervals import difference
 from callbox.results.analysis.runs import SEED, Run, read_run
 
 # Runs that differ only in their seed, and one of their models.
 Side = tuple[list[Run], str]
+
+
+@dataclass(frozen=True)
+class ModelScore(Record):
+    """One model's score over runs that differ only in their seed."""
+
+    model: str
+    revisions: list[str]
+    changes: dict[str, object]
+    """The params, data and code in which these runs differ from the first one given."""
+    f1: float
+    """The mean over the seeds."""
+    seed_sd: float | None
+    """None with a single seed."""
+
+
+@dataclass(frozen=True)
+class Comparison(Record):
+    """How much better `b` is than `a`."""
+
+    metric: str
+    a: ModelScore
+    b: ModelScore
+    difference: float
+    interval: list[float]
+    """The low and high end of the difference's 95% interval."""
+    verdict: str
+    """better, worse or no measurable difference, or why there is no verdict."""
 
 
 def compare(
@@ -22,11 +51,23 @@ def compare(
     models: Sequence[str] = (),
     metric: str = "f1_at_val_threshold",
     project: str | os.PathLike[str] = ".",
-) -> list[dict[str, Any]]:
+) -> list[Comparison]:
     """Group the runs by all but `train.seed`, and compare each group with the first.
 
     Groups are compared by their last round, or by the one model given. With several `models`, or only one
     group, each model is compared with the one before it, within each group.
+
+    Args:
+        revisions: Experiments, commits or "workspace". The first is the baseline.
+        models: The models to compare, such as "human" and "round1".
+        metric: "f1_at_val_threshold", "f1_iou25", "f1_iou50" or "f1_iou75".
+        project: The project's folder.
+
+    Returns:
+        One comparison for each pair. Its fields read as `row.verdict` or `row["verdict"]`.
+
+    Raises:
+        CallboxError: If a revision holds no finished run, or the runs have different hold-outs.
     """
     groups = _grouped([read_run(revision, Path(project)) for revision in revisions])
     pairs: list[tuple[Side, Side]]
@@ -81,42 +122,32 @@ def _counts(side: Side, metric: str) -> np.ndarray:
     )
 
 
-def _row(a: Side, b: Side, baseline: Run, metric: str) -> dict[str, Any]:
+def _row(a: Side, b: Side, baseline: Run, metric: str) -> Comparison:
     found = difference(_counts(a, metric), _counts(b, metric), paired_seeds=a[0] is b[0])
-    row: dict[str, Any] = {"metric": metric}
-    for name, (runs, model), f1, sd in zip("ab", (a, b), found.f1, found.seed_sd, strict=True):
+    scores = []
+    for (runs, model), f1, sd in zip((a, b), found.f1, found.seed_sd, strict=True):
         setup = runs[0].setup
         changes = {
             key: setup.get(key) for key in baseline.setup | setup if setup.get(key) != baseline.setup.get(key)
         }
-        row[name] = {
-            "model": model,
-            "revisions": [run.revision for run in runs],
-            "changes": changes,
-            "f1": f1,
-            "seed_sd": sd,
-        }
-    return row | {
-        "difference": found.f1[1] - found.f1[0],
-        "interval": [found.low, found.high],
-        "verdict": found.verdict,
-    }
+        scores.append(ModelScore(model, [run.revision for run in runs], changes, f1, sd))
+    gain = found.f1[1] - found.f1[0]
+    return Comparison(metric, scores[0], scores[1], gain, [found.low, found.high], found.verdict)
 
 
-def describe(row: dict[str, Any]) -> str:
-    def side(values: dict[str, Any]) -> str:
-        changes = [f"{key}={value}" for key, value in values["changes"].items()]
+def describe(row: Comparison) -> str:
+    """Two lines for people to read."""
+
+    def side(score: ModelScore) -> str:
+        changes = [f"{key}={value}" for key, value in score.changes.items()]
         shown = f" with {', '.join(changes[:4])}{', ...' if changes[4:] else ''}" if changes else ""
         spread = (
-            "1 seed"
-            if values["seed_sd"] is None
-            else f"{len(values['revisions'])} seeds, SD {values['seed_sd']:.3f}"
+            "1 seed" if score.seed_sd is None else f"{len(score.revisions)} seeds, SD {score.seed_sd:.3f}"
         )
-        return f"{values['model']}{shown}: {values['f1']:.3f} ({spread})"
+        return f"{score.model}{shown}: {score.f1:.3f} ({spread})"
 
-    low, high = row["interval"]
+    low, high = row.interval
     return (
-        f"{side(row['b'])} against {side(row['a'])}\n"
-        f"  {row['metric']} {row['difference']:+.3f}, "
-        f"95% interval {low:+.3f} to {high:+.3f}: {row['verdict']}"
+        f"{side(row.b)} against {side(row.a)}\n"
+        f"  {row.metric} {row.difference:+.3f}, 95% interval {low:+.3f} to {high:+.3f}: {row.verdict}"
     )

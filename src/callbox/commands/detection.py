@@ -1,14 +1,12 @@
 """`callbox detect`: one box per call in any number of recordings."""
 
 import hashlib
-import math
 import os
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -17,27 +15,24 @@ import pandas as pd
 from callbox.annotations.types import FORMATS
 from callbox.annotations.writing import write_detect_log, write_detections
 from callbox.audio.folder import name_recordings
-from callbox.audio.recording import open_recording
 from callbox.commands.journal import Journal, open_journal
-from callbox.core.cluster import Worker, spread
+from callbox.core.cluster import spread
 from callbox.core.errors import CallboxError
-from callbox.core.files import PathLike, as_text
+from callbox.core.files import PathLike
 from callbox.core.geometry import EDGES, stacked
-from callbox.core.image import frame_count
+from callbox.core.sources import code_digest, reached_files
 from callbox.inference.detector import Detector
-from callbox.inference.fusion import fuse
-from callbox.spectrograms.compute import spectrogram_blocks
+from callbox.inference.recording import detect_recording
 
 LABEL = "call"
 MIN_CONF = 0.001
 PART_BOXES = 50_000
 
-# A recording's duration, its detections, and what was wrong with it ("" if nothing).
-Outcome = tuple[float, np.ndarray, str]
-
 
 @dataclass(frozen=True)
 class Detections:
+    """The result of `detect`."""
+
     boxes: pd.DataFrame
     """recording, start_s, end_s, low_hz, high_hz, label and confidence."""
     recordings: pd.DataFrame
@@ -57,9 +52,21 @@ def detect(
 ) -> Detections:
     """Find the calls in files and folders. A bad recording is listed as failed, and the others finish.
 
-    With the folder `out`, the result is also written there, and a run that was interrupted goes on.
-    `conf` defaults to the model's threshold. `channel` counts from 1, and defaults to a mix of all.
-    Without `return_boxes` the calls are only written, and memory does not grow with their number.
+    Args:
+        audio: A recording or a folder of them, or several of either.
+        model: A model.onnx, or a model.pt, which needs the extra `train`.
+        out: A folder to write the tables to. A run that was interrupted goes on from there.
+        format: The tables' format: "csv", "raven", "audacity" or "json".
+        conf: The lowest confidence of a call. Default: the model's threshold.
+        phrase_gap_s: Join calls in one frequency band that are at most this far apart.
+        channel: The channel to use, from 1. Default: a mix of all.
+        return_boxes: If false, the calls are only written, and memory does not grow with their number.
+
+    Returns:
+        The calls, and the status of every recording.
+
+    Raises:
+        CallboxError: If an argument or the model cannot be used, or a file of the user's is in the way.
     """
     if format not in FORMATS:
         raise CallboxError(f"format is {format!r}, and must be one of {', '.join(FORMATS)}")
@@ -72,10 +79,9 @@ def detect(
     )
     detector = Detector.open(Path(model))
     conf = detector.metadata.threshold if conf is None else conf
-    recipe = repr(
-        (version("callbox"), hashlib.sha1(Path(model).read_bytes()).hexdigest(), conf, phrase_gap_s, channel)
-    )
-    work = partial(_one, detector, conf, phrase_gap_s, channel)
+    code = None if out is None else code_digest(reached_files(detect_recording.__module__))
+    recipe = repr((code, hashlib.sha1(Path(model).read_bytes()).hexdigest(), conf, phrase_gap_s, channel))
+    work = partial(detect_recording, detector, conf, phrase_gap_s, channel)
 
     with nullcontext() if out is None else open_journal(Path(out)) as journal:
         listed: dict[str, tuple[float, int, str]] = {}  # the duration, count and problem of each recording
@@ -116,21 +122,6 @@ def _identity(path: Path, recipe: str) -> tuple[int, str]:
         return 0, ""  # reading it will tell what is wrong
     # The change time too: tools that edit or copy a file can keep its size and modification time.
     return stat.st_size, repr((recipe, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino))
-
-
-def _one(
-    detector: Detector, conf: float, phrase_gap_s: float, channel: int | None, path: Path, worker: Worker
-) -> Outcome:
-    try:
-        recording = open_recording(path, channel)
-        blocks = spectrogram_blocks(recording, detector.metadata.spectrogram, worker.threads)
-        counted = worker.counting(blocks, int(frame_count(recording.duration_s)))
-        unfused = detector.in_windows(counted, recording.duration_s, conf, worker.threads)
-        return recording.duration_s, fuse(unfused, conf, phrase_gap_s)[0], ""
-    except CallboxError as error:
-        return math.nan, np.empty((0, 5)), as_text(str(error))
-    except OSError as error:
-        return math.nan, np.empty((0, 5)), as_text(f"{path}: {error.strerror}")
 
 
 def _table(names: list[str], detections: Callable[[str], np.ndarray]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,34 @@ from callbox.annotations.reading import read_annotations
 from callbox.core.errors import CallboxError
 from callbox.core.files import PathLike
 from callbox.core.geometry import EDGES
+from callbox.core.records import Record
 from callbox.datasets.limits import MAX_DETECTIONS, check_density
 from callbox.scores.matching import IOUS, Overlaps
+
+
+@dataclass(frozen=True)
+class Scores(Record):
+    """The result of `score`. For each IoU: the scores at the best threshold, and the F1 of all detections."""
+
+    f1_iou25: float
+    f1_iou50: float
+    f1_iou75: float
+    precision_iou25: float
+    precision_iou50: float
+    precision_iou75: float
+    recall_iou25: float
+    recall_iou50: float
+    recall_iou75: float
+    threshold_iou25: float
+    threshold_iou50: float
+    threshold_iou75: float
+    f1_all_iou25: float
+    f1_all_iou50: float
+    f1_all_iou75: float
+    detections: int
+    annotations: int
+    notes: list[str]
+    """What was left out of the tables or changed in them, and how unlisted recordings were counted."""
 
 
 def score(
@@ -23,12 +49,24 @@ def score(
     skip_unlisted: bool = False,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Sequence[str]] | None = None,
-) -> dict[str, Any]:
-    """Event scores at IoU 0.25, 0.5 and 0.75, each at its best threshold and over all detections.
+) -> Scores:
+    """Score detections against annotations at IoU 0.25, 0.5 and 0.75, matched one to one.
 
     Labels are ignored. Annotations in a recording without detections are misses, and detections in one
-    without annotations are false, unless `skip_unlisted` leaves out those that no table mentions.
-    `columns` and `where` apply to the annotations.
+    without annotations are false.
+
+    Args:
+        detections: Any tool's detections: a table, or a folder of them.
+        annotations: The true calls: a table, or a folder of them.
+        skip_unlisted: Leave out the recordings that no annotation table mentions.
+        columns: The annotations' headers that callbox does not know, as for `read_annotations`.
+        where: The annotations to use, as for `read_annotations`.
+
+    Returns:
+        The scores, as `result.f1_iou50` or `result["f1_iou50"]`.
+
+    Raises:
+        CallboxError: If a table cannot be read, or only some detections have a confidence.
     """
     found, true = align(
         read_annotations(os.fspath(detections)),
@@ -60,10 +98,10 @@ def score(
         recording[len(boxes) :],
     )
     curves = {name: overlaps.curve(confidence, iou) for name, iou in IOUS.items()}
-    scores: dict[str, Any] = {}
+    scores: dict[str, float] = {}
     for measure in ("f1", "precision", "recall", "threshold"):
         scores |= {
             f"{measure}_{name}": float(getattr(curve, measure)[curve.best]) for name, curve in curves.items()
         }
     scores |= {f"f1_all_{name}": float(curve.f1[-1]) for name, curve in curves.items()}
-    return {**scores, "detections": len(boxes), "annotations": len(true.boxes), "notes": notes}
+    return Scores(**scores, detections=len(boxes), annotations=len(true.boxes), notes=notes)

@@ -9,14 +9,14 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 from tqdm import tqdm
 
-from callbox.core.errors import CallboxError
+from callbox.core.errors import CallboxError, needs_extra
 from callbox.core.files import source_digest
 from callbox.core.parallel import cores
 
@@ -42,8 +42,16 @@ class Worker:
             yield block
 
 
-# Starts the job at a position.
-Submit = Callable[[int], Future[Any]]
+@dataclass(frozen=True)
+class Pool:
+    """Where jobs run."""
+
+    submit: Callable[[int], Future[Any]]
+    """Start the job at a position."""
+    slots: Callable[[], int]
+    """How many jobs can run at once."""
+    settle: Callable[[], None] = lambda: None
+    """Drop the jobs that wait, and let those that run on this machine end."""
 
 
 def spread(
@@ -56,6 +64,7 @@ def spread(
     """Each job's position and result, as they finish. For Ray, both must pickle and paths be absolute.
 
     The largest go first and get their share of this machine's cores, so that all cores end together.
+    An error or interruption is raised only after the results of all jobs that did finish.
     """
     if not jobs:
         return
@@ -75,11 +84,12 @@ def spread(
         return work(jobs[k], Worker(threads, lambda share: advance(k, share)))
 
     with progress, _on_ray(work, jobs, gpu) if os.environ.get(ADDRESS) else _on_threads(here) as pool:
-        submit, slots = pool
         pending: dict[Future[Any], int] = {}
         try:
             while True:
-                pending |= {submit(k): k for k in islice(waiting, max(4 * slots() - len(pending), 0))}
+                pending |= {
+                    pool.submit(k): k for k in islice(waiting, max(4 * pool.slots() - len(pending), 0))
+                }
                 if not pending:
                     return
                 for future in wait(pending, return_when=FIRST_COMPLETED).done:
@@ -87,8 +97,18 @@ def spread(
                         raise result
                     advance(pending[future], 1)
                     yield pending.pop(future), result
+        except (Exception, KeyboardInterrupt):
+            stopped.set()
+            pool.settle()
+            yield from ((k, future.result()) for future, k in pending.items() if _succeeded(future))
+            raise
         finally:
             stopped.set()
+
+
+def _succeeded(future: Future[Any]) -> bool:
+    ended = future.done() and not future.cancelled()
+    return ended and not future.exception() and not isinstance(future.result(), Exception)
 
 
 def cluster_gpus() -> float | None:
@@ -97,16 +117,17 @@ def cluster_gpus() -> float | None:
 
 
 @contextmanager
-def _on_threads(run: Callable[[int], Any]) -> Iterator[tuple[Submit, Callable[[], int]]]:
-    pool = ThreadPoolExecutor(cores())
+def _on_threads(run: Callable[[int], Any]) -> Iterator[Pool]:
+    threads = ThreadPoolExecutor(cores())
+    pool = Pool(lambda k: threads.submit(run, k), cores, partial(threads.shutdown, cancel_futures=True))
     try:
-        yield lambda k: pool.submit(run, k), cores
+        yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.settle()
 
 
 @contextmanager
-def _on_ray(work: Any, jobs: Sequence[Any], gpu: bool) -> Iterator[tuple[Submit, Callable[[], int]]]:
+def _on_ray(work: Any, jobs: Sequence[Any], gpu: bool) -> Iterator[Pool]:
     ray = _connected()
 
     def slots() -> int:
@@ -117,7 +138,7 @@ def _on_ray(work: Any, jobs: Sequence[Any], gpu: bool) -> Iterator[tuple[Submit,
     task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(_remotely)
     pickled = pickle.dumps(work)
     try:
-        yield lambda k: task.remote(source_digest(), pickled, jobs[k]).future(), slots
+        yield Pool(lambda k: task.remote(source_digest(), pickled, jobs[k]).future(), slots)
     except ray.exceptions.RayError as error:
         reason = str(getattr(error, "cause", error)).strip().partition("\n")[0]
         raise CallboxError(f"The Ray cluster could not do a recording: {reason}") from None
@@ -136,10 +157,8 @@ def _remotely(source: str, work: bytes, job: Any) -> Any:
 @cache
 def _connected() -> Any:
     address = os.environ[ADDRESS]
-    try:
+    with needs_extra(ADDRESS, "ray"):
         import ray
-    except ImportError:
-        raise CallboxError(f"{ADDRESS} is set, which needs callbox's extra `ray`") from None
     if address == "local":  # Ray would start a cluster of its own
         raise CallboxError(f"{ADDRESS} must be a running cluster's HOST:PORT, or auto")
     try:

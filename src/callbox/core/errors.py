@@ -1,6 +1,7 @@
 """The one error that users see without a traceback."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 MAX_LISTED = 200
 
@@ -22,3 +23,17 @@ def raise_problems(heading: str, problems: Sequence[str], total: int | None = No
 
 def newer_format(path: object, found: object, known: int) -> CallboxError:
     return CallboxError(f"{path} has format {found}, and this callbox reads {known}: upgrade callbox")
+
+
+@contextmanager
+def needs_extra(what: str, extra: str = "train") -> Iterator[None]:
+    """Turn a library that is not installed into advice on how to install it. It also decorates functions."""
+    try:
+        yield
+    except ImportError as error:
+        if (error.name or "").startswith("callbox"):
+            raise
+        raise CallboxError(
+            f"{what} needs callbox's extra `{extra}` ({error}). With the repository in callbox/, "
+            f"run: pip install './callbox[{extra}]'"
+        ) from None

@@ -63,7 +63,7 @@ def nesting(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def only_time(boxes: np.ndarray) -> np.ndarray:
     """All in one band, so that a measure of area is one of time."""
-    return boxes[:, :4] * [1, 1, 0, 0] + [0, 0, 0, 1]
+    return np.where([True, True, False, False], boxes[:, :4], [0, 0, 0, 1])
 
 
 def only_band(boxes: np.ndarray) -> np.ndarray:

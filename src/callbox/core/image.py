@@ -15,6 +15,8 @@ CLIP_FRAMES = 256
 STEP_FRAMES = CLIP_FRAMES // 2
 CLIP_S = CLIP_FRAMES * FRAME_S
 STEP_S = STEP_FRAMES * FRAME_S
+# Raven gives a selection on the waveform the recording's whole band, which is at least this wide.
+LOWEST_NYQUIST_HZ = 4000
 
 
 class Image(Settings):
@@ -54,6 +56,10 @@ class Image(Settings):
 
     def from_pixels(self, boxes: np.ndarray) -> np.ndarray:
         return np.hstack([boxes[:, :2] * FRAME_S, self.hz_at(boxes[:, [3, 2]])])
+
+    def is_time_only(self, boxes: np.ndarray) -> np.ndarray:
+        """Whether each box says nothing of frequency: it has none, or it spans a recording's whole band."""
+        return ~((boxes[:, 2] > self.low_hz) | (boxes[:, 3] < min(LOWEST_NYQUIST_HZ, self.high_hz)))
 
     def fill_band(self, boxes: np.ndarray) -> np.ndarray:
         """A box without frequencies spans the whole band."""

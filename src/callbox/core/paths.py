@@ -3,6 +3,9 @@
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+PIPELINE = Path("dvc.yaml")
+DIGESTS = Path("data/digests")
+INIT_DIGEST = DIGESTS / "train.init"
 RECORDINGS = Path("data/recordings")
 DOWNLOADS = Path("data/downloads")  # no DVC output: DVC would delete it before a stage could resume
 TABLES = Path("data/tables")
@@ -15,6 +18,7 @@ SCORES = Path("data/scores")
 RESUME = Path(".dvc/tmp/callbox")  # which DVC neither tracks nor deletes, and Git ignores
 MODELS = Path("models")
 INIT = MODELS / "init"
+NAMED_INITS = ("random", "simulated", "coco")  # any other `train.init` is a path
 METRICS = Path("metrics")
 CURVES = METRICS / "training"
 HOLDOUT_COUNTS = METRICS / "holdout.csv"

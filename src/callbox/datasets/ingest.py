@@ -10,8 +10,9 @@ from callbox.audio.folder import find_recordings
 from callbox.audio.recording import open_recordings
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.geometry import EDGES
+from callbox.core.image import Image
 from callbox.datasets.limits import check_density
-from callbox.project.params import Dataset
+from callbox.datasets.settings import Dataset
 
 COLUMNS = ["recording", *EDGES, "label", "id"]
 
@@ -51,9 +52,9 @@ def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | Non
                 f"{len(unlisted):,} recordings that no table mentions are left out, such as {unlisted[0]}. "
                 "If they hold no birds, set unlisted_silent (--unlisted-silent)."
             )
-    if dataset.level == "call" and (time_only := boxes["low_hz"].isna().sum()):
+    if dataset.level == "call" and (time_only := Image().is_time_only(boxes[EDGES].to_numpy()).sum()):
         notes.append(
-            f"{time_only:,} boxes have no frequencies and span the whole band. Level bout would refine them."
+            f"{time_only:,} boxes have no frequencies, or span the whole band. Level bout would refine them."
         )
     recordings = pd.DataFrame(
         {

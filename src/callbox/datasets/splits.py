@@ -60,7 +60,7 @@ def split_spans(index: pd.DataFrame, splits: Splits) -> pd.DataFrame:
 def size_validation(spans: pd.DataFrame, boxes: np.ndarray, splits: Splits) -> np.ndarray:
     """The splits of the call-labelled spans, which hold `boxes` each, with validation made usable.
 
-    In a small project it grows, in the order of their random keys, to `min_val_boxes` or a third of the boxes.
+    In a small project it grows, by the spans' random keys, to `min_val_boxes` or a third of the boxes.
     It never takes more than half of them, so that the rest can train.
     """
     split = spans["split"].to_numpy(object, copy=True)

@@ -1,6 +1,5 @@
 """A teacher's boxes in single clips."""
 
-from collections.abc import Iterable
 from functools import partial
 from itertools import pairwise
 
@@ -13,10 +12,10 @@ from callbox.core.image import CLIP_FRAMES
 from callbox.core.parallel import ordered_map
 from callbox.datasets.clips import recording_numbers
 from callbox.inference.detector import Detector
-from callbox.spectrograms.read import Source
+from callbox.spectrograms.read import Part, Source
 
 # One recording's clips: their starts, the human boxes of each (or None), and their frames.
-Job = tuple[np.ndarray, list[np.ndarray | None], Iterable[np.ndarray]]
+Job = tuple[np.ndarray, list[np.ndarray | None], Part]
 
 
 def propose(
@@ -44,13 +43,17 @@ def propose(
 
 
 def _one(teacher: Detector, conf: float, job: Job, worker: Worker) -> list[np.ndarray]:
+    starts_s, human, frames = job
+
     def look(clip: tuple[float, np.ndarray | None, np.ndarray]) -> np.ndarray:
         start_s, human_boxes, levels = clip
-        worker.advance(1 / len(job[0]))
+        worker.advance(1 / len(starts_s))
         found = teacher.in_window(levels, CLIP_FRAMES, start_s, conf)
         if human_boxes is None:
             return found
         common = overlap(found.repeat(len(human_boxes), 0), np.tile(human_boxes, (len(found), 1)))
         return found[(common > 0).reshape(len(found), len(human_boxes)).any(axis=1)]
 
-    return list(ordered_map(look, zip(*job, strict=True), worker.threads))
+    return list(
+        ordered_map(look, zip(starts_s, human, frames.read(worker.threads), strict=True), worker.threads)
+    )

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from callbox.core.geometry import (
-    TOLERANCE,
-    area,
     at_least,
     in_mel,
     intersection,
@@ -16,14 +14,15 @@ from callbox.core.geometry import (
     of_pairs,
     only_band,
     only_time,
-    overlap,
     simultaneous,
     stacked,
     survivors,
     weighted_means,
 )
 from callbox.core.image import Image
-from callbox.labels.published import Rule, merged
+from callbox.labels.outcomes import outcome_codes
+from callbox.labels.pairing import merged, pair
+from callbox.labels.rule import Rule
 
 AGREE_IOU = 0.5
 DOUBT_SHARE = 0.3  # of rule.conf: a weaker box is not even in doubt
@@ -31,8 +30,6 @@ SAME_TIME_SHARE = 0.3
 MIN_RESEMBLANCE = 0.15  # so that a clear note of a varied song stays a call
 FALLS_SHORT_SHARE = 0.5
 COVERED_SHARE = 0.5
-# Raven gives a selection on the waveform the recording's whole band, which is at least this wide.
-LOWEST_NYQUIST_HZ = 4000
 
 
 class Verdict(NamedTuple):
@@ -43,13 +40,13 @@ class Verdict(NamedTuple):
     annotation: np.ndarray
     doubtful: np.ndarray
     outcome: np.ndarray
-    """For each annotation, a position in `rule.OUTCOMES`."""
+    """For each annotation, a position in `outcomes.OUTCOMES`."""
 
 
 def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) -> Verdict:
     """`human` holds whole annotations within the image's band, and `seen` each view's detections."""
     length_s = human[:, 1] - human[:, 0]
-    has_band = (human[:, 2] > image.low_hz) | (human[:, 3] < min(LOWEST_NYQUIST_HZ, image.high_hz))
+    has_band = ~image.is_time_only(human)
 
     # 1. A call-sized annotation with frequency limits is a call as drawn.
     trusted = _trusted(length_s, has_band, rule)
@@ -60,14 +57,8 @@ def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     found, confidence = found[confident], confidence[confident]
 
     # 3. They qualify for an annotation as in the published rule, and are trimmed to it.
-    human_mel, found_mel = in_mel(human), in_mel(found)
-    a, f = simultaneous(human_mel, found_mel)
-    common = of_pairs(overlap, human_mel, a, found_mel, f)
-    touch = common > TOLERANCE
-    a, f, common = a[touch], f[touch], common[touch]
-    overlapped = np.bincount(a, minlength=len(human)) > 0
-    qualifies = rule.qualifies(common, area(found_mel)[f], area(human_mel)[a], length_s[a]) & ~trusted[a]
-    f, a = np.divmod(np.sort(f[qualifies] * len(human) + a[qualifies]), max(len(human), 1))
+    a, f, overlapped = pair(human, found, length_s, rule)
+    a, f = a[~trusted[a]], f[~trusted[a]]
     boxes, confidence = intersection(human[a], found[f]), confidence[f]
 
     # 4. A bout's box is as tall as its calls, so a box that fills less of its band counts for less.
@@ -97,7 +88,7 @@ def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     doubts = _joined(human, ~replaced, 0, boxes[weak], confidence[weak], a[weak])
     boxes, confidence, a = (np.concatenate(parts) for parts in zip(calls, doubts, strict=True))
     doubtful = np.arange(len(a)) >= len(kept)
-    return Verdict(boxes, confidence, a, doubtful, np.where(replaced, 0, 1 + overlapped))
+    return Verdict(boxes, confidence, a, doubtful, outcome_codes(replaced, overlapped))
 
 
 def _trusted(length_s: np.ndarray, has_band: np.ndarray, rule: Rule) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A teacher's several views of the annotated audio, and the consensus on them, recording by recording."""
 
-from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -8,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from callbox.core.cluster import Worker, spread
-from callbox.core.geometry import EDGES, simultaneous
+from callbox.core.geometry import EDGES, area, intersection, simultaneous
 from callbox.core.image import CLIP_FRAMES, FRAME_S, resampled, shaded
 from callbox.core.parallel import ordered_map
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import Window, windows
+from callbox.labels.calls import Bouts, Calls
 from callbox.labels.consensus import Verdict, decide
-from callbox.labels.published import OUTCOMES, Rule
-from callbox.spectrograms.read import Source
+from callbox.labels.outcomes import OUTCOMES, OUTSIDE_BAND
+from callbox.labels.rule import Rule
+from callbox.spectrograms.read import Part
 
 
 class View(NamedTuple):
@@ -41,44 +42,41 @@ VIEW_CONFIDENCE = 0.01
 STRIDE_FRAMES = 32
 
 # One recording's annotations, the windows that show them, and those windows' frames.
-Job = tuple[np.ndarray, list[Window], Iterable[np.ndarray]]
+Job = tuple[np.ndarray, list[Window], Part]
 
 
-def find_calls(
-    teacher: Detector,
-    recordings: pd.DataFrame,
-    annotations: pd.DataFrame,
-    source: Callable[[pd.DataFrame], Source],
-    rule: Rule,
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The boxes, with `annotation` (a position), `confidence` and `doubtful`; and each annotation's outcome.
-
-    `recordings` have row and frames. `annotations` lie within the image's band, and their `owner` is a
-    position in `recordings`. `source` gives the frames of a table like `recordings`, sorted by row.
-    """
-    groups = {int(str(owner)): rows for owner, rows in annotations.groupby("owner").indices.items()}
-    edges, frames = annotations[EDGES].to_numpy(float), recordings["frames"].to_numpy()
+def consensus_calls(bouts: Bouts, teacher: Detector, rule: Rule) -> Calls:
+    """Run the teacher on every view of the windows that show an annotation, and take the consensus."""
+    image, recordings = teacher.metadata.spectrogram, bouts.recordings
+    edges = intersection(image.fill_band(bouts.edges), np.array([[0, np.inf, image.low_hz, image.high_hz]]))
+    in_band = np.flatnonzero(area(edges) > 0)
+    by_recording = pd.Series(in_band).groupby(bouts.recording[in_band])
+    groups = {int(str(k)): in_band[rows] for k, rows in by_recording.indices.items()}
+    frames = recordings["frames"].to_numpy()
     shown = [_windows(edges[rows], frames[k], teacher.metadata.window_frames) for k, rows in groups.items()]
     counts = np.array([len(own) for own in shown], int)
     table = recordings.take(np.array(list(groups), int).repeat(counts))
     first, length = np.array([(w.first, w.length) for own in shown for w in own], int).reshape(-1, 2).T
-    stored = source(
+    stored = bouts.source(
         table.assign(row=table["row"] + first, frames=np.minimum(table["frames"] - first, length))
     )
 
-    positions, stops = [np.asarray(rows) for rows in groups.values()], counts.cumsum()
+    positions, stops = list(groups.values()), counts.cumsum()
     jobs: list[Job] = [
         (edges[rows], own, stored.part(stop - len(own), stop))
         for rows, own, stop in zip(positions, shown, stops, strict=True)
     ]
     verdicts = dict(spread(partial(_one, teacher, rule), jobs, counts.tolist(), "views", teacher.wants_gpu))
 
-    outcome, rows = np.zeros(len(annotations), int), [np.empty((0, 7))]
+    outcome, rows = np.full(len(edges), OUTSIDE_BAND, object), [np.empty((0, 8))]
     for k, own in enumerate(positions):
-        boxes, confidence, annotation, doubtful, outcome[own] = verdicts[k]
-        rows.append(np.column_stack([boxes, confidence, own[annotation], doubtful]))
-    found = pd.DataFrame(np.concatenate(rows), columns=[*EDGES, "confidence", "annotation", "doubtful"])
-    return found.astype({"annotation": int, "doubtful": bool}), np.array(OUTCOMES)[outcome]
+        boxes, confidence, annotation, doubtful, codes = verdicts[k]
+        outcome[own] = np.array(OUTCOMES)[codes]
+        unchanged = (boxes == edges[own[annotation]]).all(axis=1) & np.isin(confidence, [0, 1])
+        rows.append(np.column_stack([boxes, confidence, own[annotation], doubtful, unchanged]))
+    kinds = {"annotation": int, "doubtful": bool, "unchanged": bool}
+    found = pd.DataFrame(np.concatenate(rows), columns=[*EDGES, "confidence", *kinds])
+    return Calls(found.astype(kinds), outcome)
 
 
 def _windows(human: np.ndarray, frames: int, length: int) -> list[Window]:
@@ -94,7 +92,7 @@ def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
         worker.advance(1 / len(shown))
         return [_view(teacher, *part, view) for view in VIEWS]
 
-    per_window = list(ordered_map(look, zip(shown, frames, strict=True), worker.threads))
+    per_window = list(ordered_map(look, zip(shown, frames.read(worker.threads), strict=True), worker.threads))
     seen = [np.concatenate(found) for found in zip(*per_window, strict=True)]
     return decide(human, seen, rule, teacher.metadata.spectrogram)
 

@@ -1,31 +1,29 @@
 """True call boxes of bout-labelled datasets. They train `ceiling` and score labels, and nothing else."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from callbox.core.geometry import EDGES, area, at_least, of_pairs, overlap, simultaneous
+from callbox.core.image import Image
 from callbox.core.parquet import read_table
 from callbox.core.paths import TRUTH
 from callbox.datasets.clips import cut
 from callbox.datasets.labelset import LabelSet
-from callbox.project.params import Params
 from callbox.scores.matching import Overlaps, f1_score
 
 MASKED_SHARE = 0.5  # of a true box, from which it counts as lying in a mask
 
 
-def with_true_calls(labels: LabelSet, params: Params) -> tuple[LabelSet, LabelSet]:
+def with_true_calls(labels: LabelSet, datasets: Iterable[str], image: Image) -> tuple[LabelSet, LabelSet]:
     """The datasets of `labels` that have true calls: with their boxes as they are, and with the true ones."""
-    tables = [read_table(TRUTH / f"{name}.parquet").assign(dataset=name) for name in sorted(params.datasets)]
+    tables = [read_table(TRUTH / f"{name}.parquet").assign(dataset=name) for name in sorted(datasets)]
     truth = pd.concat(tables, ignore_index=True)
     known = labels.of(truth["dataset"].unique().tolist())
-    boxes = cut(truth, known.clips, params.spectrogram)
+    boxes = cut(truth, known.clips, image)
     boxes["label"] = truth["label"].take(boxes["annotation"].to_numpy()).to_numpy()
     return known, LabelSet(known.clips, boxes)
-
-
-def label_scores(labels: LabelSet, params: Params) -> dict[str, float]:
-    return compare_labels(*with_true_calls(labels, params))
 
 
 def compare_labels(made: LabelSet, true: LabelSet) -> dict[str, float]:

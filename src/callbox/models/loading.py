@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from callbox.core.errors import CallboxError
+from callbox.core.errors import CallboxError, needs_extra
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 
 
@@ -28,7 +28,8 @@ def open_model(path: Path) -> tuple[Network, Metadata]:
     if not path.is_file():
         raise CallboxError(f"{path}: there is no such model file")
     if is_checkpoint(path):
-        from callbox.models.network.checkpoint import open_checkpoint
+        with needs_extra(f"{path}, unlike a model.onnx,"):
+            from callbox.models.network.checkpoint import open_checkpoint
 
         return open_checkpoint(path)
     try:

@@ -12,9 +12,10 @@ from callbox.core.errors import CallboxError
 from callbox.core.files import replacing, require_space
 from callbox.core.paths import METRICS, PARAMS, RECORDINGS
 from callbox.datasets.ingest import ingest
-from callbox.project.create import OUTPUTS, run_dvc
-from callbox.project.params import parse_params, read_yaml
-from callbox.project.presets import to_yaml
+from callbox.project.create import OUTPUTS
+from callbox.project.params import parse_params
+from callbox.project.repository import run_dvc
+from callbox.project.yaml_files import read_yaml, to_yaml
 
 
 def add_dataset(

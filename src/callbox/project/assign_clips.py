@@ -9,6 +9,7 @@ from callbox.core.errors import CallboxError, raise_problems
 from callbox.datasets.clips import cut, make_clips
 from callbox.datasets.splits import random_keys, size_validation, split_spans
 from callbox.project.params import Params
+from callbox.project.roles import training_sets
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -30,14 +31,14 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     whole = pd.concat(
         [table.assign(dataset=name) for name, table in sorted(annotations.items())], ignore_index=True
     )
-    teaching = spans["dataset"].isin(params.training_sets("call")).to_numpy() & ~copy
+    teaching = spans["dataset"].isin(training_sets(params, "call")).to_numpy() & ~copy
     first_parts = cut(whole, spans[teaching].reset_index(names="clip"), params.spectrogram).drop_duplicates(
         "annotation"
     )
     boxes = np.bincount(first_parts["clip"], minlength=len(spans))[teaching]
     if (labelled := np.count_nonzero(boxes)) < 2:
         raise CallboxError(
-            f"datasets: the call labels ({', '.join(params.training_sets('call'))}) cover {labelled} "
+            f"datasets: the call labels ({', '.join(training_sets(params, 'call'))}) cover {labelled} "
             "recordings or minutes, and training and validation each need at least one"
         )
     spans.loc[teaching, "split"] = size_validation(spans[teaching], boxes, params.splits)

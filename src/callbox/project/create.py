@@ -1,18 +1,16 @@
 """`callbox init`: a DVC project that uses the installed package."""
 
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 from callbox.core import paths
 from callbox.core.errors import CallboxError
 from callbox.project.pipeline import dvc_yaml
 from callbox.project.presets import params_yaml
+from callbox.project.repository import run_command, run_dvc
 
 OUTPUTS = [paths.DOWNLOADS, paths.TABLES, paths.TRUTH, paths.SPECTROGRAMS, paths.CLIPS]
-OUTPUTS += [paths.PROPOSALS, paths.LABELS, paths.SCORES, paths.MODELS]
+OUTPUTS += [paths.DIGESTS, paths.PROPOSALS, paths.LABELS, paths.SCORES, paths.MODELS]
 # Whole folders, or DVC would write a .gitignore inside each, which stages then depend on.
 GITIGNORE = (
     "".join(f"/{path.as_posix()}/\n" for path in OUTPUTS) + f"/{paths.REPORT}\n/dvc_plots/\n.venv/\n.env\n"
@@ -20,6 +18,7 @@ GITIGNORE = (
 DVCIGNORE = "__pycache__/\n.DS_Store\n._*\nThumbs.db\n.*.partial\n"
 # DVC hashes bytes: a checkout with other line endings would rerun stages.
 GITATTRIBUTES = "* -text\n"
+LINE_FILES = {".gitignore": GITIGNORE, ".dvcignore": DVCIGNORE, ".gitattributes": GITATTRIBUTES}
 
 # Hard links come first, or DVC would keep a second copy of all audio.
 DVC_CONFIG = """\
@@ -36,9 +35,7 @@ def create_project(folder: Path, preset: str) -> None:
     files = {
         "params.yaml": params_yaml(preset),
         "dvc.yaml": dvc_yaml(from_source=False),
-        ".gitignore": GITIGNORE,
-        ".dvcignore": DVCIGNORE,
-        ".gitattributes": GITATTRIBUTES,
+        **LINE_FILES,
     }
     # data/ too: DVC deletes what lies where a stage's output belongs.
     taken = [
@@ -51,19 +48,8 @@ def create_project(folder: Path, preset: str) -> None:
     if not shutil.which("git"):
         raise CallboxError("A project is a Git repository, and git is not installed")
     folder.mkdir(parents=True, exist_ok=True)
-    _run(["git", "init", "--quiet"], folder)
+    run_command(["git", "init", "--quiet"], folder)
     run_dvc(["init", "--quiet"], folder)
     for name, text in {**files, ".dvc/config": DVC_CONFIG}.items():
         (folder / name).write_text(text, "utf-8", newline="\n")
-    _run(["git", "add", "--", *files, ".dvc/config"], folder)
-
-
-def run_dvc(arguments: list[str], folder: Path) -> None:
-    _run([sys.executable, "-m", "dvc", *arguments], folder)
-
-
-def _run(command: list[str], folder: Path) -> None:
-    environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        raise CallboxError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
+    run_command(["git", "add", "--", *files, ".dvc/config"], folder)

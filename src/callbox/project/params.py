@@ -1,66 +1,27 @@
-"""params.yaml, checked as a whole before anything runs."""
+"""params.yaml, checked as a whole before anything runs.
 
-from pathlib import Path
-from typing import Annotated, Any, Literal
+No stage depends on this file, so nothing here may decide a result. Defaults belong to the sections' own
+modules, on which a stage depends if it lists the section, and what follows from the params to `roles`.
+"""
+
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
-from ruamel.yaml import YAML, YAMLError
 
 from callbox.core.errors import CallboxError, newer_format, raise_problems
 from callbox.core.image import Image
 from callbox.core.paths import PARAMS
-from callbox.core.settings import Count, PositiveShare, Seed, Settings
+from callbox.core.settings import NAME_RULE, Name, Settings
+from callbox.datasets.settings import Dataset, Fetch, Simulate
 from callbox.datasets.splits import Splits
-from callbox.labels.published import Rule
+from callbox.labels.rule import Rule
 from callbox.models.schedule import Pretrain, Train
+from callbox.project.roles import scored_models, training_sets
+from callbox.project.rounds import Release, Round
+from callbox.project.yaml_files import read_yaml
 
 FORMAT = 1
-# Names become folders, stage names and words of a shell command.
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
-NAME_RULE = "a name is text made of letters, digits, - and _"
 RESERVED = {"calls", "human", "ceiling", "release", "init"}
-
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-Split = Literal["train", "val", "test"]
-
-
-class Dataset(Settings):
-    level: Literal["call", "bout", "background"]
-    train_splits: list[Split] = Field(default=["train", "test"], min_length=1)
-    where: dict[str, list[str]] = Field(default={})
-    columns: dict[str, str] = Field(default={})
-    unlisted_silent: bool = False
-    channel: Count | None = None
-
-
-class SimulatedSite(Settings):
-    labels: Literal["call", "bout"]
-    recordings: Count
-    seconds: Annotated[float, Field(ge=1, le=600)]
-    species: Annotated[int, Field(ge=1, le=1000)]
-    noises: Annotated[int, Field(ge=0, le=6)] = 2
-
-
-class Simulate(Settings):
-    seed: Seed = 0
-    sites: dict[Name, SimulatedSite] = Field(default={})
-
-
-class Fetch(Settings):
-    server: Annotated[str, Field(pattern=r"^https?://")] = "https://zenodo.org"
-    records: dict[Name, Annotated[int, Field(ge=1)]] = Field(default={})
-
-
-class Round(Settings):
-    teacher: Name
-    rule: Rule = Field(default_factory=Rule)
-    epochs: Count | None = None
-    keep_epochs: bool | None = None
-    fraction: PositiveShare = 1
-
-
-class Release(Settings):
-    labels: Name = "round2"
 
 
 class Params(Settings):
@@ -77,38 +38,6 @@ class Params(Settings):
     release: Release
     train: Train
     pretrain: Pretrain
-
-    def training_sets(self, *levels: str) -> list[str]:
-        """The datasets of these levels, less the hold-out."""
-        return [name for name, data in self.datasets.items() if data.level in levels and name != self.holdout]
-
-    def rule_for(self, name: str) -> Rule:
-        return self.rule.model_copy(update=self.rounds[name].rule.model_dump(exclude_unset=True))
-
-    def train_for(self, name: str) -> Train:
-        """A round may override some of the `train` section."""
-        own = (
-            self.rounds[name].model_dump(include=set(Train.model_fields), exclude_none=True)
-            if name in self.rounds
-            else {}
-        )
-        return self.train.model_copy(update=own)
-
-    @property
-    def scored(self) -> list[str]:
-        return ["calls", *self.baselines, *self.rounds]
-
-
-def read_yaml(path: Path) -> Any:
-    """With its comments, so that it can be written back."""
-    if not path.is_file():
-        raise CallboxError(
-            f"There is no {path}. Change to a project's folder, or make one with `callbox init`"
-        )
-    try:
-        return YAML().load(path)
-    except YAMLError as error:
-        raise CallboxError(f"{path} is not valid YAML: {error}") from None
 
 
 def parse_params(values: Any) -> Params:
@@ -149,7 +78,7 @@ def _data_problems(params: Params) -> list[str]:
             problems.append(
                 f"holdout: scores need call labels, and datasets.{params.holdout}.level is {held.level}"
             )
-    if not params.training_sets("call"):
+    if not training_sets(params, "call"):
         beside = f" beside the holdout ({params.holdout}), which cannot also train" if params.holdout else ""
         problems.append(
             f"datasets: none has level call{beside}. Add one with `callbox add NAME --level call ...`"
@@ -171,7 +100,7 @@ def _recipe_problems(params: Params) -> list[str]:
         f"rounds.{name}: this name belongs to another model" for name in params.rounds if name in RESERVED
     ]
     # Not ceiling, which has seen the true calls, nor release, which has seen the hold-out.
-    usable = [name for name in params.scored if name != "ceiling"]
+    usable = [name for name in scored_models(params) if name != "ceiling"]
     if params.release.labels not in usable:
         problems.append(f"release.labels: {params.release.labels} is none of {', '.join(usable)}")
     for name, round_ in params.rounds.items():

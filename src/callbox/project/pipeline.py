@@ -3,38 +3,75 @@
 `make dvc.yaml` writes the repository's.
 """
 
-import ast
-from functools import cache
+import hashlib
+import json
+import sys
 from pathlib import Path
 from typing import Any
 
+from callbox import __version__
 from callbox.core import paths as at
+from callbox.core.files import PACKAGE
+from callbox.project.dependencies import stage_files
 from callbox.project.plots import PLOTS
-from callbox.project.presets import to_yaml
-
-SOURCE = Path(__file__).resolve().parents[2]
-# These only check and name things. DVC tracks the values of the params, and the paths, itself.
-UNTRACKED = {"callbox.project.params", "callbox.core.paths", "callbox.core.errors", "callbox.core.settings"}
-DATA_SUFFIXES = {".yaml", ".html"}
+from callbox.project.yaml_files import to_yaml
 
 HEADER = """\
-# Written by callbox. Change params.yaml, not this file.
+# Written by callbox. Change params.yaml, not these stages. You may add stages of your own.
 #
 # A stage that reads spectrograms through a table of clips depends on that table, which holds each
 # recording's fingerprint: adding a dataset thus reruns only the models that learn from it.
 """
 
 
+COMMAND = "callbox stage "
+
+
 def dvc_yaml(from_source: bool) -> str:
     """With `from_source`, stages run the code in src/ and depend on it. Otherwise they run the package."""
+    return HEADER + to_yaml(pipeline(True) if from_source else stamped_pipeline())
+
+
+def stamped_pipeline() -> dict[str, Any]:
+    """A user's pipeline, with the version that wrote it and a hash by which to tell that it is outdated."""
+    values = pipeline(from_source=False)
+    values["stages"]["digests"]["meta"] = {"callbox": __version__, "pipeline": _pipeline_hash()}
+    return values
+
+
+def mention_upgrade() -> None:
+    """Tell the user if the project's stages are not those that the installed callbox would write."""
+    path = at.PIPELINE
+    text = path.read_bytes() if path.is_file() else b""
+    if COMMAND.encode() in text and _pipeline_hash().encode() not in text:
+        print(
+            f"Note: {path} is from another callbox, so results may be stale. Run `callbox upgrade`.",
+            file=sys.stderr,
+        )
+
+
+def _pipeline_hash() -> str:
+    return "p" + hashlib.sha256(json.dumps(pipeline(from_source=False)).encode()).hexdigest()[:12]
+
+
+def pipeline(from_source: bool) -> dict[str, Any]:
+    """The content of dvc.yaml."""
+    start = "python src/stage.py " if from_source else COMMAND
+
+    def code(kind: str, params: list[Any]) -> list[str]:
+        if from_source:
+            return sorted(
+                f"src/callbox/{file.relative_to(PACKAGE).as_posix()}" for file in stage_files(kind, params)
+            )
+        # A download is fixed by its checksum, and may take a day.
+        return [] if kind == "fetch" else [(at.DIGESTS / kind).as_posix()]
 
     def stage(
         command: str, params: list[Any], deps: list[Path], outs: list[Path], **more: Any
     ) -> dict[str, Any]:
-        code = _source_of(f"callbox.stages.{command.split()[0]}") if from_source else []
         entry = {
-            "cmd": f"python src/stage.py {command}" if from_source else f"callbox stage {command}",
-            "deps": [path.as_posix() for path in deps] + code,
+            "cmd": start + command,
+            "deps": [path.as_posix() for path in deps] + code(command.split()[0], params),
             "params": params,
             "outs": [_output(path) for path in outs],
             **more,
@@ -59,7 +96,8 @@ def dvc_yaml(from_source: bool) -> str:
     proposals = at.PROPOSALS / f"{key}.parquet"
     teacher = at.MODELS / "${item.teacher}/model.onnx"
     stages = {
-        "check": stage("check", [{at.PARAMS.name: None}], [], []),
+        "digests": {"cmd": f"{start}digests", "always_changed": True, "outs": [at.DIGESTS.as_posix()]},
+        "check": stage("check", [{at.PARAMS.name: None}], [at.INIT_DIGEST], []),
         "simulate": each(
             "simulate.sites",
             stage(f"simulate {key}", ["simulate.seed", f"simulate.sites.{key}"], [], [recordings]),
@@ -84,7 +122,9 @@ def dvc_yaml(from_source: bool) -> str:
             "baselines",
             stage(f"labels {item}", [*roles, "spectrogram"], [at.CLIPS, at.TRUTH], [at.LABELS / item]),
         ),
-        "init": stage("init", ["train.init", "train.network", "pretrain", "spectrogram"], [], [at.INIT]),
+        "init": stage(
+            "init", ["train.init", "train.network", "pretrain", "spectrogram"], [at.INIT_DIGEST], [at.INIT]
+        ),
         "train_calls": train("calls"),
         "train": each("baselines", train(item)),
         # DVC finds a circle of teachers before any stage can, and its message shows these stages' names.
@@ -130,45 +170,9 @@ def dvc_yaml(from_source: bool) -> str:
         ),
     }
     plots = [{name: plot.definition()} for name, plot in PLOTS.items()]
-    return HEADER + to_yaml({"stages": stages, "plots": plots})
+    return {"stages": stages, "plots": plots}
 
 
 def _output(path: Path) -> str | dict[str, Any]:
     """Metrics are small, and kept in Git."""
     return {path.as_posix(): {"cache": False}} if path.is_relative_to(at.METRICS) else path.as_posix()
-
-
-def _source_of(module: str) -> list[str]:
-    """The files that a module imports, directly or not."""
-    reached, waiting = set[str](), [module]
-    while waiting:
-        if (name := waiting.pop()) not in reached | UNTRACKED and name.startswith("callbox."):
-            reached.add(name)
-            waiting += [name.rpartition(".")[0], *_imports(name)]
-    files = {_file(name) for name in reached}
-    data = {
-        path
-        for file in files
-        if file.name == "__init__.py"
-        for path in file.parent.iterdir()
-        if path.suffix in DATA_SUFFIXES
-    }
-    # A package's docstring alone changes no result.
-    files = data | {file for file in files if len(ast.parse(file.read_text("utf-8")).body) > 1}
-    return sorted(f"src/{file.relative_to(SOURCE).as_posix()}" for file in files)
-
-
-def _file(module: str) -> Path:
-    path = SOURCE.joinpath(*module.split("."))
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-
-
-@cache
-def _imports(module: str) -> list[str]:
-    nodes = list(ast.walk(ast.parse(_file(module).read_text("utf-8"))))
-    plain = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
-    froms = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
-    members = [f"{node.module}.{alias.name}" for node in froms for alias in node.names]
-    # A member may be a module. Classes are left out by their capital, which some file systems ignore.
-    modules = [name for name in members if name.islower() and _file(name).is_file()]
-    return plain + [str(node.module) for node in froms] + modules

@@ -1,11 +1,9 @@
 """The params.yaml of each preset: every parameter with its value."""
 
-import io
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from callbox.project.params import FORMAT, parse_params
+from callbox.project.yaml_files import to_yaml
 
 HEADER = "# Every parameter is explained in callbox's docs/parameters.md.\n"
 
@@ -61,14 +59,3 @@ def params_yaml(preset: str) -> str:
     return HEADER + to_yaml(
         parse_params(values).model_dump() | {key: values[key] for key in ("datasets", "rounds")}
     )
-
-
-def to_yaml(values: Any) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.representer.ignore_aliases = lambda value: True
-    yaml.representer.add_representer(
-        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    yaml.dump(values, text)
-    return text.getvalue()

@@ -8,10 +8,10 @@ import pandas as pd
 
 from callbox.core.geometry import EDGES, stacked
 from callbox.core.parallel import cores, ordered_map, threads_each
-from callbox.datasets.clips import cut, make_clips
+from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import fuse
-from callbox.inference.proposals import propose
+from callbox.models.metadata import Metadata
 from callbox.scores.matching import IOUS, Curve, Overlaps
 from callbox.spectrograms.read import Frames
 
@@ -20,6 +20,8 @@ THRESHOLDS = np.arange(99, 0, -1) / 100
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A model's boxes before fusion and the true boxes, each with the span of audio that it is in."""
+
     unfused: np.ndarray
     unfused_span: np.ndarray
     true: np.ndarray
@@ -57,12 +59,8 @@ class Evaluation:
         }
 
 
-def on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path) -> Curve:
-    """At IoU 0.5 on each 3 s clip by itself, without fusion."""
-    clips = make_clips(spans)
-    found = propose(detector, clips, Frames(clips, spectrograms), None, THRESHOLDS[-1])
-    true = cut(calls, clips, detector.metadata.spectrogram)
-    overlaps = Overlaps(
-        found[EDGES].to_numpy(), found["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
-    )
-    return overlaps.curve(np.floor(found["confidence"].to_numpy() * 100) / 100, 0.5)
+def choose_threshold(detector: Detector, labels: LabelSet, spectrograms: Path) -> Metadata:
+    """The detector's metadata with the threshold that gives the best F1 at IoU 0.5 on validation."""
+    curve = Evaluation.run(detector, *labels.validation(), spectrograms).curves()["iou50"]
+    best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
+    return detector.metadata.model_copy(update=best)

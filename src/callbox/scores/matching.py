@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from callbox.core.geometry import at_least, iou, simultaneous
+from callbox.core.geometry import at_least, iou, only_time, simultaneous
 
 IOUS = {"iou25": 0.25, "iou50": 0.5, "iou75": 0.75}
 
@@ -56,8 +56,8 @@ class Overlaps:
         self.found_count, self.true_count = len(found), len(true)
         self.found, self.true = simultaneous(found[:, :4], true, found_group, true_group)
         a, b = found[self.found, :4], true[self.true]
-        time_only = np.isnan(a[:, 2] + b[:, 2])
-        a[time_only, 2:] = b[time_only, 2:] = 0, 1
+        missing = np.isnan(a[:, 2] + b[:, 2])
+        a[missing], b[missing] = only_time(a[missing]), only_time(b[missing])
         self.iou = iou(a, b)
 
     def matched(self, min_iou: float, rank: np.ndarray | None = None) -> np.ndarray:

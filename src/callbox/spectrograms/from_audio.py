@@ -8,7 +8,6 @@ import pandas as pd
 
 from callbox.audio.recording import Recording
 from callbox.core.image import Image, frame_count
-from callbox.core.parallel import cores
 from callbox.spectrograms.compute import block_edges, spectrogram_blocks
 
 
@@ -21,14 +20,14 @@ class Stretches:
     first: np.ndarray
     stop: np.ndarray
 
-    def __iter__(self) -> Iterator[np.ndarray]:
+    def read(self, threads: int) -> Iterator[np.ndarray]:
         edges = block_edges(int(frame_count(self.recording.duration_s)))
         first_block, last_block = (
             edges.searchsorted(self.first, "right") - 1,
             edges.searchsorted(self.stop) - 1,
         )
         wanted = np.union1d(first_block, last_block).tolist()
-        blocks = zip(wanted, spectrogram_blocks(self.recording, self.image, cores(), wanted), strict=True)
+        blocks = zip(wanted, spectrogram_blocks(self.recording, self.image, threads, wanted), strict=True)
         held: dict[int, np.ndarray] = {}
         for a, b, i, j in zip(self.first, self.stop, first_block, last_block, strict=True):
             held = {block: levels for block, levels in held.items() if block >= i}
@@ -38,7 +37,7 @@ class Stretches:
 
 
 class Decoded:
-    """A `frames.Source` for a table with recording, row (counted from its start) and frames."""
+    """A `read.Source` for a table with recording, row (counted from its start) and frames."""
 
     def __init__(self, table: pd.DataFrame, recordings: Mapping[str, Recording], image: Image):
         self.names, self.recordings, self.image = table["recording"].tolist(), recordings, image

@@ -1,7 +1,7 @@
 """Reading stored spectrograms."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -12,11 +12,18 @@ FRAMES = "frames.npy"
 INDEX = "index.parquet"
 
 
+class Part(Protocol):
+    """Some stretches of one recording. A part pickles, and holds no frames until it is read."""
+
+    def read(self, threads: int) -> Iterator[np.ndarray]:
+        """The frames of each stretch in turn."""
+
+
 class Source(Protocol):
     """The frames of a table's rows."""
 
-    def part(self, first: int, stop: int) -> Iterable[np.ndarray]:
-        """Those of some rows of one recording. They pickle, and are only read when iterated."""
+    def part(self, first: int, stop: int) -> Part:
+        """The rows from `first` up to `stop`, which are of one recording."""
 
 
 class Frames:
@@ -37,17 +44,12 @@ class Frames:
             self.maps[dataset] = np.asarray(np.load(self.paths[dataset], mmap_mode="r"))
         return self.maps[dataset][row : row + self.count[position]]
 
-    def __iter__(self) -> Iterator[np.ndarray]:
+    def read(self, threads: int) -> Iterator[np.ndarray]:
         return (self[position] for position in range(len(self)))
 
     def part(self, first: int, stop: int) -> "Frames":
         part, rows = copy.copy(self), slice(first, stop)
-        part.dataset, part.row, part.count, part.maps = (
-            self.dataset[rows],
-            self.row[rows],
-            self.count[rows],
-            self.maps,
-        )
+        part.dataset, part.row, part.count = self.dataset[rows], self.row[rows], self.count[rows]
         return part
 
     def __getstate__(self) -> dict[str, object]:

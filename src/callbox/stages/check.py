@@ -1,10 +1,11 @@
-"""The first stage. Loading the params has checked them; this adds what only the disk can tell."""
+"""Loading the params has checked them. This adds what only the disk can tell."""
 
 from pathlib import Path
 
-from callbox.core.errors import raise_problems
-from callbox.core.paths import PARAMS, RECORDINGS
+from callbox.core.errors import CallboxError, raise_problems
+from callbox.core.paths import DIGESTS, INIT, MODELS, NAMED_INITS, PARAMS, RECORDINGS
 from callbox.project.params import Params
+from callbox.project.roles import scored_models
 
 
 def run(params: Params) -> None:
@@ -14,10 +15,30 @@ def run(params: Params) -> None:
         for name in params.datasets
         if name not in made and not (RECORDINGS / name).is_dir()
     ]
-    if params.train.init not in {"random", "simulated", "coco"} and not Path(params.train.init).is_file():
-        problems.append(
-            f"train.init: {params.train.init} is not random, simulated, coco or a checkpoint file"
-        )
-    if params.train.init == "coco" and params.train.network != "yolo11s":
-        problems.append("train.init: COCO weights need train.network yolo11s")
-    raise_problems(f"{PARAMS} needs a correction", problems)
+    raise_problems(f"{PARAMS} needs a correction", problems + _init_problems(params))
+
+
+def _init_problems(params: Params) -> list[str]:
+    init, network = params.train.init, params.train.network
+    if init == "coco" and network != "yolo11s":
+        return ["train.init: COCO weights need train.network yolo11s"]
+    if init in NAMED_INITS:
+        return []
+    if not Path(init).is_file():
+        return [f"train.init: {init} is not {', '.join(NAMED_INITS)} or a checkpoint file"]
+    # Where the file is a dependency, each run would change it and so call for another.
+    if DIGESTS.exists() and any(
+        Path(init).resolve().is_relative_to(folder.resolve()) for folder in _trained(params)
+    ):
+        return [f"train.init: the pipeline overwrites {init}. Copy it out of {MODELS}/, and name the copy"]
+    from callbox.models.network.transfer import transfer
+
+    try:
+        transfer(Path(init), network, params.spectrogram)
+    except CallboxError as error:
+        return [f"train.init: {error}"]
+    return []
+
+
+def _trained(params: Params) -> list[Path]:
+    return [INIT, *(MODELS / name for name in [*scored_models(params), "release"])]

@@ -8,6 +8,7 @@ from callbox.core.paths import CLIPS, LABELS, RESULT_TABLES
 from callbox.datasets.labelset import LabelSet
 from callbox.project import plots
 from callbox.project.params import Params
+from callbox.project.roles import scored_models
 from callbox.results.analysis import label_tables, model_tables
 from callbox.results.analysis.rounds import read_rounds
 
@@ -16,7 +17,7 @@ def run(params: Params) -> None:
     rounds = read_rounds(params, brief=True)
     scored = {
         name: rounds[name].labels if name in rounds else LabelSet.read(LABELS / name, brief=True)
-        for name in params.scored
+        for name in scored_models(params)
     }
     tables = {
         "label_style": label_tables.label_style(

@@ -1,53 +1,14 @@
-"""Train one model on the label set of its name, and choose its threshold on validation."""
+"""Train one model on the label set of its name."""
 
-import shutil
-
-from callbox.core.errors import CallboxError
-from callbox.core.paths import CURVES, INIT, LABELS, MODELS, SPECTROGRAMS
-from callbox.datasets.labelset import LabelSet
-from callbox.inference.detector import Detector
-from callbox.models.loading import onnx_network, onnx_session
-from callbox.models.metadata import Metadata
-from callbox.models.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
+from callbox.models.schedule import Train
 from callbox.project.params import Params
-from callbox.scores.evaluation import Evaluation
-from callbox.training.batches import Clips
-from callbox.training.curves import Curves
-from callbox.training.resuming import resume_folder
-from callbox.training.trainer import Job, fit
-
-# In training clips. Fewer pull teacher 1 so far towards their own recordings that it forgets its pretraining.
-FEW_BOXES = 1000
+from callbox.training.models import train_model
 
 
 def run(params: Params, name: str) -> None:
-    labels, image, settings = LabelSet.read(LABELS / name), params.spectrogram, params.train_for(name)
-    train = Clips(labels.used_for("train"), labels.boxes, SPECTROGRAMS, image, labels.masks)
-    val = Clips(labels.used_for("val"), labels.boxes, SPECTROGRAMS, image)
-    if not len(train.boxes):
-        raise CallboxError(
-            f"{name} has no box to train on: see the datasets' train_splits and the round's fraction"
-        )
-    is_teacher_1 = name == "calls"
-    epochs = settings.teacher_epochs if is_teacher_1 else settings.epochs
-    init = None if settings.init == "random" else INIT / "weights.pt"
-    metadata = Metadata(spectrogram=image, window_s=settings.window_s, threshold=0, val_f1_iou50=0)
-
-    # The table of clips holds each recording's fingerprint, and so stands for the spectrograms.
-    with resume_folder(name, settings, image, init, *sorted((LABELS / name).glob("*.parquet"))) as folder:
-        curves = Curves(CURVES / name, metadata, folder / "epochs" if settings.keep_epochs else None)
-        model, history = fit(Job(name, settings, train, val, init, epochs, folder, is_teacher_1, curves))
-        curves.write(history)
-        if curves.epochs:
-            shutil.copytree(curves.epochs, MODELS / name / "epochs", dirs_exist_ok=True)
-
-        if init and settings.init == "simulated" and is_teacher_1 and len(train.boxes) < FEW_BOXES:
-            blend(model, init, settings.blend)
-        exported = to_onnx(model, image)
-        detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), metadata)
-        curve = Evaluation.run(detector, *labels.validation(), SPECTROGRAMS).curves()["iou50"]
-        best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
-        metadata = metadata.model_copy(update=best)
-        save_checkpoint(model, MODELS / name / "model.pt", metadata)
-        save_onnx(exported, metadata, MODELS / name / "model.onnx")
+    settings = params.train
+    if name in params.rounds:  # a round may override some of the `train` section
+        overrides = params.rounds[name].model_dump(include=set(Train.model_fields), exclude_none=True)
+        settings = settings.model_copy(update=overrides)
+    metadata = train_model(name, settings, params.spectrogram)
     print(f"{name}: F1 {metadata.val_f1_iou50:.3f} on validation, at threshold {metadata.threshold}")

@@ -13,7 +13,8 @@ from callbox.core.files import source_digest
 from callbox.core.paths import RESUME
 from callbox.models.network.checkpoint import save_torch
 
-STATE = "state.pt"
+STATE = "state.pt"  # all that the next epoch needs
+RESULT = "result.pt"  # after the last epoch: the weights to keep, and the history
 
 
 @contextmanager
@@ -32,14 +33,19 @@ def resume_folder(name: str, *inputs: object) -> Iterator[Path]:
     for partial in folder.glob(".*.partial"):
         partial.unlink()
     yield folder
-    (folder / STATE).unlink(missing_ok=True)  # first, so that it never outlives the files beside it
+    for file in (STATE, RESULT):  # first, so that they never outlive the files beside them
+        (folder / file).unlink(missing_ok=True)
     shutil.rmtree(folder.parent)
 
 
-def load_state(folder: Path) -> dict[str, Any] | None:
-    path = folder / STATE
+def is_finished(folder: Path) -> bool:
+    return (folder / RESULT).exists()
+
+
+def load_state(folder: Path, file: str = STATE) -> dict[str, Any] | None:
+    path = folder / file
     return torch.load(path, map_location="cpu", weights_only=True) if path.exists() else None
 
 
-def save_state(state: dict[str, Any], folder: Path) -> None:
-    save_torch(state, folder / STATE)
+def save_state(state: dict[str, Any], folder: Path, file: str = STATE) -> None:
+    save_torch(state, folder / file)

@@ -1,7 +1,6 @@
 """ultralytics' detection trainer, fed from spectrograms and with the recipe's two schedules."""
 
 import copy
-import os
 import pickle
 import subprocess
 import tempfile
@@ -10,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
-from unittest import mock
 
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Dataset, Subset
 from tqdm import tqdm
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.tasks import DetectionModel
@@ -22,13 +20,13 @@ from ultralytics.utils.torch_utils import unwrap_model
 
 from callbox.core.errors import CallboxError
 from callbox.core.parallel import cores
-from callbox.models.network import SWITCHES
+from callbox.models.network import ultralytics_switches
 from callbox.models.network.checkpoint import load_checkpoint
 from callbox.models.network.model import Painter, best_device, build, half_precision
 from callbox.models.schedule import Train
-from callbox.training.batches import Augmented, Clips, Order, collate
+from callbox.training.batches import Augmented, Clips, Order, Samples, collate
 from callbox.training.loss import Learner
-from callbox.training.resuming import load_state, save_state
+from callbox.training.resuming import RESULT, is_finished, load_state, save_state
 from callbox.training.validation import validate
 
 MIN_FITNESS = 0.01
@@ -45,7 +43,7 @@ class Job:
 
     name: str
     settings: Train
-    train: Clips
+    train: Samples
     val: Clips | None
     init: Path | None
     epochs: int
@@ -59,13 +57,13 @@ class Job:
 
 def fit(job: Job) -> tuple[DetectionModel, History]:
     """Train, and return a plain network on the CPU."""
-    if not (load_state(job.folder) or {}).get("finished"):
-        with tempfile.TemporaryDirectory(prefix="callbox-") as scratch, mock.patch.dict(os.environ, SWITCHES):
+    if not is_finished(job.folder):
+        with tempfile.TemporaryDirectory(prefix="callbox-") as scratch, ultralytics_switches():
             try:
                 Trainer(overrides=arguments(job, Path(scratch))).train()
             except subprocess.CalledProcessError:
                 raise CallboxError(f"{job.name}: training on several GPUs failed, as told above") from None
-    state = load_state(job.folder)
+    state = load_state(job.folder, RESULT)
     assert state is not None
     model = build(job.settings.network, job.train.image)
     model.load_state_dict(state["kept"])
@@ -135,7 +133,8 @@ class Trainer(DetectionTrainer):
     def get_dataloader(
         self, dataset_path: str, batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> DataLoader:
-        """Only the one for training is ever read."""
+        if mode != "train":  # ultralytics only logs its length: `validate` reads the clips itself
+            return DataLoader(Subset(Dataset(), []))
         job, settings, ranks = self.job, self.job.settings, max(self.world_size, 1)
         clips = Augmented(job.train, settings.seed, settings.mixup, job.epochs - settings.mixup_off_epochs)
         workers = min(self.args.workers, max(cores() // ranks - 1, 0))  # none on a CPU, whose cores all train
@@ -232,9 +231,13 @@ class Trainer(DetectionTrainer):
     def save_model(self) -> bool:
         if not self.job.stop_early or self.stopper.best_epoch == self.epoch + 1:
             self.kept = copy.deepcopy(self.ema.ema.state_dict())
-        state = {name: part.state_dict() for name, part in self._parts().items()}
-        counters = {"steps": self.ema.updates, "stopper": vars(self.stopper), "finished": bool(self.stop)}
-        save_state(state | counters | {"kept": self.kept, "history": self.history}, self.job.folder)
+        result = {"kept": self.kept, "history": self.history}
+        if self.stop:
+            save_state(result, self.job.folder, RESULT)
+        else:
+            state = {name: part.state_dict() for name, part in self._parts().items()}
+            counters = {"steps": self.ema.updates, "stopper": vars(self.stopper)}
+            save_state(state | counters | result, self.job.folder)
         figures = self.history[-1]
         shown = ", ".join(
             f"{name} {figures[name]:.3f}" for name in ("train/box_loss", "val/map50") if name in figures

@@ -12,8 +12,8 @@ from callbox.annotations.writing import write_annotations
 from callbox.core.files import write_bytes
 from callbox.core.geometry import EDGES
 from callbox.core.parallel import cores, ordered_map
+from callbox.datasets.settings import SimulatedSite
 from callbox.datasets.simulate.scene import Site
-from callbox.project.params import SimulatedSite
 
 # A box around a lone call in a bout-labelled site is drawn this much of its size: too tight for the rule.
 TIGHT = 0.75

@@ -7,7 +7,8 @@ file and limits torch to one thread. It reads these switches once, on import.
 import os
 import sys
 import tempfile
-from unittest import mock
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch  # noqa: F401 (first, or it would see the thread limit that ultralytics sets)
 
@@ -19,8 +20,22 @@ SWITCHES = {
     "YOLO_CONFIG_DIR": _config.name,
 }
 
+
+@contextmanager
+def ultralytics_switches() -> Iterator[None]:
+    """Set the switches for an import or for child processes, and then restore the whole environment."""
+    before = dict(os.environ)
+    os.environ.update(SWITCHES)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
 if "ultralytics" not in sys.modules:
-    with mock.patch.dict(os.environ, SWITCHES):
+    with ultralytics_switches():
         from ultralytics.utils import SETTINGS
 
     SETTINGS.update({name: False for name, value in SETTINGS.items() if value is True})

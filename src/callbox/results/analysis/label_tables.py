@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from callbox.core.geometry import TOLERANCE
+from callbox.core.geometry import EDGES, TOLERANCE
 from callbox.core.image import Image
 from callbox.datasets.labelset import LabelSet
-from callbox.labels.published import LOWEST_CONFIDENCE, Rule, apply_rule
+from callbox.labels.outcomes import unreplaced_share
+from callbox.labels.published import apply_rule
+from callbox.labels.rule import LOWEST_CONFIDENCE, Rule
 from callbox.results.analysis.rounds import RoundResult
 
 TOTAL = "(all)"  # no dataset can have this name
@@ -38,7 +40,7 @@ def label_style(given: LabelSet, rule: Rule, image: Image) -> pd.DataFrame:
             boxes["annotation_s"].median(),
             rule.is_call_sized(boxes["annotation_s"].to_numpy()).mean(),
         )
-        time_only = ((boxes["low_hz"] == image.low_hz) & (boxes["high_hz"] == image.high_hz)).mean() > 0.5
+        time_only = image.is_time_only(boxes[EDGES].to_numpy()).mean() > 0.5
         hint = ""
         if level == "call" and share < BOUT_LIKE_SHARE and median_s > BOUT_LIKE_S:
             hint = "these look like bouts: try level bout"
@@ -71,7 +73,7 @@ def per_round(rounds: Rounds) -> pd.DataFrame:
             given, made = human[human["clip"].isin(clips["clip"])], boxes[boxes["clip"].isin(clips["clip"])]
             medians_s = (given["end_s"] - given["start_s"]).median(), made["length_s"].median()
             counts = len(clips), len(lost), (clips["use"] == "train").sum(), (~lost.isin(still_lost)).sum()
-            masked = (given["outcome"] != "replaced").mean() if result.rule.method == "consensus" else np.nan
+            masked = unreplaced_share(given["outcome"]) if result.rule.masks else np.nan
             masks = result.labels.masks["clip"].isin(clips["clip"]).sum()
             rows.append((name, dataset, *medians_s, *counts, masked, masks))
     measures = [
@@ -117,7 +119,7 @@ def discards(rounds: Rounds) -> pd.DataFrame:
                 ("any", boxes),
             ]:
                 reasons = [(part["outcome"] == reason).sum() for reason in ("no_teacher_box", "sticks_out")]
-                discarded, masked = (0, sum(reasons)) if rule.method == "consensus" else (sum(reasons), 0)
+                discarded, masked = (0, sum(reasons)) if rule.masks else (sum(reasons), 0)
                 rows.append(
                     (name, dataset, label, len(part), discarded, *reasons, part["untouched"].sum(), masked)
                 )

@@ -7,6 +7,7 @@ import pandas as pd
 from callbox.core.parquet import read_table
 from callbox.core.paths import CURVES, SCORES, SUMMARY
 from callbox.project.params import Params
+from callbox.project.roles import scored_models
 
 STEPS = [
     "f1_iou25",
@@ -30,7 +31,7 @@ def _curves(params: Params) -> pd.DataFrame:
     if not params.holdout:
         return pd.DataFrame(columns=["model", "curve", "threshold", "precision", "recall", "f1"])
     return pd.concat(
-        [read_table(SCORES / name / "curves.parquet").assign(model=name) for name in params.scored]
+        [read_table(SCORES / name / "curves.parquet").assign(model=name) for name in scored_models(params)]
     )
 
 
@@ -49,7 +50,7 @@ def precision_recall(params: Params) -> pd.DataFrame:
 def epochs(params: Params) -> pd.DataFrame:
     """What DVCLive logged, with the hold-out's F1 for the models that kept their epochs."""
     tables = []
-    for name in [*params.scored, "release"]:
+    for name in [*scored_models(params), "release"]:
         logs = {
             key: pd.read_csv(CURVES / name / f"plots/metrics/{file}.tsv", sep="\t")
             for key, file in LOGGED.items()

@@ -7,8 +7,9 @@ import pandas as pd
 from callbox.core.parquet import read_table
 from callbox.core.paths import LABELS, PROPOSALS
 from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
-from callbox.labels.published import Rule
+from callbox.labels.rule import Rule
 from callbox.project.params import Params
+from callbox.project.roles import rule_for
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def read_rounds(params: Params, brief: bool = False) -> dict[str, RoundResult]:
     return {
         name: RoundResult(
             round_.teacher,
-            params.rule_for(name),
+            rule_for(params, name),
             LabelSet.read(LABELS / name, brief),
             read_table(LABELS / name / OUTCOMES_FILE),
             read_table(PROPOSALS / f"{name}.parquet"),

@@ -88,7 +88,7 @@ def classify(result: RoundResult, before: RoundResult | None) -> pd.DataFrame:
 
 
 def examples(params: Params, rounds: Mapping[str, RoundResult]) -> Iterator[Example]:
-    """By the last round's outcomes, chosen at random. One of each kind and dataset comes before any second."""
+    """Random clips by the last round's outcomes. One of each kind and dataset comes before any second."""
     last = list(rounds.values())[-1]
     boxes = classify(last, rounds.get(last.teacher))
     # Clips with the fewest human boxes come first, since there it is plain which one is meant.
@@ -136,7 +136,7 @@ def _panel(name: str, result: RoundResult, clip: pd.Series, image: Image) -> Pan
     masks = own(result.labels.masks)
     if len(masks):
         fate += f", {len(masks)} masked"
-    elif result.rule.method == "published" and not len(final):
+    elif not result.rule.masks and not len(final):
         fate = "discarded"
     return Panel(f"{name}: {fate}", pixels(human), pixels(teacher), pixels(final), pixels(masks))
 

@@ -1,0 +1,5 @@
+"""The names of the methods. They stand apart, so that the command line can list them without numpy."""
+
+from typing import Literal
+
+Method = Literal["published", "consensus"]

@@ -1,0 +1,84 @@
+"""The commands without the extra `train`."""
+
+import json
+import re
+import sys
+import tomllib
+
+import pytest
+from projects import ROOT, run
+
+import callbox
+
+HEAVY = [
+    *["PIL", "cloudpickle", "dvc", "dvclive", "jinja2", "matplotlib", "onnx", "ray", "requests", "ruamel"],
+    *["scmrepo", "torch", "ultralytics"],
+]
+ADVICE = "pip install './callbox[train]'"
+
+
+@pytest.fixture(scope="module")
+def light(tmp_path_factory):
+    """An environment in which the extra's libraries cannot be imported."""
+    folder = tmp_path_factory.mktemp("light")
+    (folder / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({HEAVY}))")
+    return {"PYTHONPATH": str(folder)}
+
+
+def imported(*command):
+    return set(
+        re.findall(r"\| +([\w.]+)\n", run(sys.executable, "-X", "importtime", "-m", "callbox", *command))
+    )
+
+
+def test_the_plain_install_asks_for_none_of_them():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    plain, train = (
+        {re.match(r"\w+", line)[0].replace("pillow", "PIL") for line in lines}
+        for lines in (project["dependencies"], project["optional-dependencies"]["train"])
+    )
+    assert {"torch", "ultralytics", "dvc"} <= train <= set(HEAVY) and not plain & set(HEAVY)
+
+
+def test_the_four_commands_work(light, sites, model, tmp_path):
+    marsh = sites / "marsh"
+
+    def command(*words, **options):
+        return run("callbox", *words, cwd=tmp_path, env=light, **options)
+
+    command("convert", marsh / "annotations", "-o", "bouts.csv")
+    command("detect", marsh / "audio", "--model", model, "-o", "found")
+    for method in ("published", "consensus"):
+        options = ["--audio", marsh / "audio", "--model", model, "--method", method]
+        command("refine", "bouts.csv", *options, "-o", f"{method}.csv")
+    for table in ("found", "published.csv", "consensus.csv"):
+        scores = json.JSONDecoder().raw_decode(command("score", table, marsh / "truth", "--json"))[0]
+        assert scores["f1_iou25"] > 0.1
+    assert ADVICE in command(
+        "detect", marsh / "audio", "--model", model.with_suffix(".pt"), "-o", "pt", ok=False
+    )
+
+
+@pytest.mark.parametrize(
+    "command", ["init new", "add a --audio . --level bout", "check", "stage clips", "compare HEAD", "upgrade"]
+)
+def test_the_others_say_how_to_get_the_extra(light, tmp_path, command):
+    assert ADVICE in run("callbox", *command.split(), cwd=tmp_path, env=light, ok=False)
+    assert not list(tmp_path.iterdir())
+
+
+def test_only_a_pt_imports_torch(sites, model, tmp_path):
+    options = ["--audio", sites / "marsh/audio", "-o", tmp_path / "calls.txt", "--model"]
+    onnx, pt = (
+        imported("refine", sites / "marsh/annotations", *options, path)
+        for path in (model, model.with_suffix(".pt"))
+    )
+    assert {"torch", "ultralytics"} <= pt and "onnxruntime" in onnx
+    assert not onnx & {*HEAVY, "scipy.signal", "scipy.stats"}
+
+
+def test_the_help_and_the_version_need_no_numpy():
+    modules = imported("--help")
+    assert "typer" in modules and "numpy" not in modules
+    assert run("callbox", "--version") == f"callbox {callbox.__version__}\n"
+    assert f"\n## {callbox.__version__}\n" in (ROOT / "CHANGELOG.md").read_text()
