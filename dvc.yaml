@@ -639,6 +639,7 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/datasets/settings.py
       - src/callbox/labels/outcomes.py
+      - src/callbox/labels/rule.py
       - src/callbox/labels/truth.py
       - src/callbox/project/roles.py
       - src/callbox/project/rounds.py
@@ -650,6 +651,7 @@ stages:
       - holdout
       - baselines
       - rounds
+      - rule
       - spectrogram
     outs:
       - metrics/holdout.csv:
@@ -691,8 +693,8 @@ stages:
       - holdout
       - baselines
       - rounds
-      - spectrogram
       - rule
+      - spectrogram
     outs:
       - metrics/tables:
           cache: false
@@ -742,8 +744,8 @@ stages:
       - holdout
       - baselines
       - rounds
-      - spectrogram
       - rule
+      - spectrogram
       - simulate.sites
     outs:
       - report.html

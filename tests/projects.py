@@ -90,3 +90,9 @@ def stages_run(output):
 
 def summary(project):
     return json.loads((project / "metrics" / "summary.json").read_text())
+
+
+def imported(*command, cwd=None):
+    """The modules that a callbox command loads."""
+    output = run(sys.executable, "-X", "importtime", "-m", "callbox", *command, cwd=cwd)
+    return set(re.findall(r"\| +([\w.]+)\n", output))

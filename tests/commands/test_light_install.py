@@ -2,11 +2,10 @@
 
 import json
 import re
-import sys
 import tomllib
 
 import pytest
-from projects import ROOT, run
+from projects import ROOT, imported, run
 
 import callbox
 
@@ -23,12 +22,6 @@ def light(tmp_path_factory):
     folder = tmp_path_factory.mktemp("light")
     (folder / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({HEAVY}))")
     return {"PYTHONPATH": str(folder)}
-
-
-def imported(*command):
-    return set(
-        re.findall(r"\| +([\w.]+)\n", run(sys.executable, "-X", "importtime", "-m", "callbox", *command))
-    )
 
 
 def test_the_plain_install_asks_for_none_of_them():

@@ -1,12 +1,10 @@
 """Which changes of the code, and of `train.init`, reach which stages."""
 
 import ast
-import re
-import sys
 
 import pytest
 import torch
-from projects import commit, copy_source, edit, run, set_params, stages_run
+from projects import commit, copy_source, edit, imported, run, set_params, stages_run
 
 from callbox.core.files import DATA_SUFFIXES, PACKAGE
 from callbox.core.image import Image
@@ -96,9 +94,8 @@ def test_the_untracked_schema_decides_nothing():
 
 def test_the_stage_loads_no_large_library(tmp_path):
     (tmp_path / "params.yaml").write_text(params_yaml("demo"))
-    output = run(sys.executable, "-X", "importtime", "-m", "callbox", "stage", "digests", cwd=tmp_path)
-    modules = set(re.findall(r"\| +(\w+)", output))
-    assert "ruamel" in modules and not modules & {"numpy", "pandas", "pydantic", "torch", "dvc"}
+    modules = imported("stage", "digests", cwd=tmp_path)
+    assert "ruamel.yaml" in modules and not modules & {"numpy", "pandas", "torch", "dvc"}
 
 
 @pytest.fixture

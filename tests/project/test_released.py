@@ -70,7 +70,7 @@ def test_its_project_runs_and_upgrades_and_no_two_versions_pool(released_project
     assert summary(project) == summary(released_project)
     commit(project)
 
-    edit(project / "dvc.yaml", "plots:\n", "  # Mine.\n  hello:\n    cmd: echo hello\nplots:\n")
+    edit(project / "dvc.yaml", "\nplots:\n", "\n  # Mine.\n  hello:\n    cmd: echo hello\nplots:\n")
     said = run("callbox", "upgrade", cwd=project)
     assert "Updated .gitignore, dvc.yaml." in said and "train_calls" in said.partition("will rerun")[2]
     assert "  # Mine.\n  hello:\n    cmd: echo hello\n" in (project / "dvc.yaml").read_text()

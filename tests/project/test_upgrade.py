@@ -18,7 +18,10 @@ OWN_STAGE = """\
   # Counts my birds.
   count:
     cmd: "wc -l metrics/holdout.csv > count.txt"  # quick
-    deps: [metrics/holdout.csv]
+    deps: &counts [metrics/holdout.csv]
+  show:
+    cmd: cat metrics/holdout.csv
+    deps: *counts
 """
 
 
@@ -41,7 +44,7 @@ def test_a_current_project_is_left_alone(capsys):
 
 
 def test_what_is_new_arrives_and_what_is_the_users_stays(monkeypatch, capsys):
-    edit(PIPELINE, "plots:\n", f"{OWN_STAGE}vars:\n  - mine: 1\nplots:\n  - count.csv  # my plot\n")
+    edit(PIPELINE, "\nplots:\n", f"\n{OWN_STAGE}vars:\n  - mine: 1\nplots:\n  - count.csv  # my plot\n")
     edit(PIPELINE, "cmd: callbox stage train calls", "cmd: nice callbox stage train calls\n    frozen: true")
     edit(PIPELINE, "      - splits\n", "      - splits  # why?\n")
     edit(PARAMS, "  blend: 0.5\n", "")

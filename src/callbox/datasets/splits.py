@@ -1,4 +1,4 @@
-"""Train, val and test splits, drawn by name so that they hold when recordings are added."""
+"""Train, val and test splits, chosen by name so that they hold when recordings are added."""
 
 import hashlib
 from collections.abc import Iterable

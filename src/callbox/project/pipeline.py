@@ -91,7 +91,7 @@ def pipeline(from_source: bool) -> dict[str, Any]:
 
     key, item = "${key}", "${item}"
     roles = ["datasets", "holdout"]
-    results = [*roles, "baselines", "rounds", "spectrogram"]
+    results = [*roles, "baselines", "rounds", "rule", "spectrogram"]
     recordings, tables = at.RECORDINGS / key, at.TABLES / key
     proposals = at.PROPOSALS / f"{key}.parquet"
     teacher = at.MODELS / "${item.teacher}/model.onnx"
@@ -158,13 +158,13 @@ def pipeline(from_source: bool) -> dict[str, Any]:
         ),
         "tables": stage(
             "tables",
-            [*results, "rule"],
+            results,
             [at.CLIPS, at.PROPOSALS, at.LABELS, at.SCORES, at.CURVES, at.SUMMARY],
             [at.RESULT_TABLES, at.PLOTS],
         ),
         "report": stage(
             "report",
-            [*results, "rule", "simulate.sites"],
+            [*results, "simulate.sites"],
             [at.RESULT_TABLES, at.PLOTS, at.HOLDOUT_COUNTS, at.CLIPS, at.PROPOSALS, at.LABELS],
             [at.REPORT],
         ),

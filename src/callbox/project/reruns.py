@@ -21,7 +21,7 @@ def coming_reruns() -> tuple[list[str], list[str]]:
     def has_changed(dep: Any) -> bool:
         return dep.hash_info.value != digests[dep.def_path] if dep.def_path in digests else bool(dep.status())
 
-    with open_repo(Path()) as repo:
+    with open_repo(Path()) as repo, repo.lock:
         graph = repo.index.graph  # its edges lead from a stage to those that it reads from
         stages = [stage for stage in graph if stage.cmd and not stage.frozen and not stage.always_changed]
         stale = [s for s in stages if s.changed_stage() or s.changed_outs() or any(map(has_changed, s.deps))]

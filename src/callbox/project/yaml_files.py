@@ -27,7 +27,8 @@ def to_yaml(values: Any) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.width = 4096  # a long command stays on its line
     yaml.indent(mapping=2, sequence=4, offset=2)
-    yaml.representer.ignore_aliases = lambda value: True
+    # A user's anchors stay, and no new ones are made.
+    yaml.representer.ignore_aliases = lambda value: not getattr(getattr(value, "anchor", None), "value", None)
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
