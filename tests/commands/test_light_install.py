@@ -67,7 +67,8 @@ def test_only_a_pt_imports_torch(sites, model, tmp_path):
         for path in (model, model.with_suffix(".pt"))
     )
     assert {"torch", "ultralytics"} <= pt and "onnxruntime" in onnx
-    assert not onnx & {*HEAVY, "scipy.signal", "scipy.stats"}
+    # pyarrow loads cloudpickle wherever it is installed.
+    assert onnx & {*HEAVY, "scipy.signal", "scipy.stats"} <= {"cloudpickle"}
 
 
 def test_the_help_and_the_version_need_no_numpy():
