@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: all setup browser test quick dvc.yaml constraints
+.PHONY: all setup browser test quick splitter dvc.yaml constraints
 
 all: setup
 	.venv/bin/callbox check
@@ -31,6 +31,10 @@ quick: setup
 browser:
 	@if ! command -v chromium >/dev/null && command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; fi
+
+# Train the splitter that ships in the package anew, if its code or params have changed. Under an hour.
+splitter: setup
+	cd splitter && ../.venv/bin/dvc repro
 
 # After a change to the stages or to what they import.
 dvc.yaml: setup

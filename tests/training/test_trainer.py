@@ -208,5 +208,5 @@ def test_blending_averages_the_weights(project):
     first, second = (project / "models" / name / "model.pt" for name in ("calls", "round1"))
     model = load_checkpoint(first)[0]
     weights = [load_checkpoint(path)[0].model[0].conv.weight for path in (first, second)]
-    blend(model, second, 0.25)
+    blend(model, load_checkpoint(second)[0], 0.25)
     assert torch.allclose(model.model[0].conv.weight, 0.75 * weights[0] + 0.25 * weights[1], atol=1e-6)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from callbox.core.geometry import EDGES
-from callbox.core.image import FRAME_S
+from callbox.core.image import FRAME_S, STEP_S
 from callbox.core.parquet import read_table, write_table
 from callbox.datasets.clips import WHOLE, outlines
 
@@ -66,11 +66,32 @@ class LabelSet:
     def used_for(self, use: str) -> pd.DataFrame:
         return self.clips[self.clips["use"] == use]
 
+    @property
+    def validates_on_calls(self) -> bool:
+        """Whether people drew the validation calls. If not, they can choose a threshold but give no score."""
+        return bool((self.used_for("val")["level"] == "call").all())
+
     def validation(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The validation audio as whole spans, and its calls put together again, in each span's time."""
         clips, keys = self.used_for("val"), ["dataset", "recording", "span_start_s"]
         spans = outlines(clips, keys)
         boxes = self.boxes.join(clips.groupby(keys).ngroup().rename("span"), on="clip", how="inner")
-        calls = boxes.groupby(["span", "annotation"], as_index=False).agg(WHOLE)
+        is_drawn = (self.clips["level"] == "call").to_numpy()[boxes["clip"]]
+        calls = boxes[is_drawn].groupby(["span", "annotation"], as_index=False).agg(WHOLE)
+        calls = pd.concat([calls, _once(boxes[~is_drawn], clips)], ignore_index=True)
         calls[["start_s", "end_s"]] -= spans["span_start_s"].to_numpy()[calls["span"], None]
         return spans.assign(duration_s=spans["frames"] * FRAME_S), calls
+
+
+def _once(boxes: pd.DataFrame, clips: pd.DataFrame) -> pd.DataFrame:
+    """The calls of one bout share its annotation, so each is taken from the clip in whose middle it lies."""
+    starts_s = clips.groupby(["dataset", "recording", "span_start_s"])["start_s"]
+    start_s, first_s, last_s = (
+        column.loc[boxes["clip"]].to_numpy()
+        for column in (clips["start_s"], starts_s.transform("min"), starts_s.transform("max"))
+    )
+    centre_s = boxes[["start_s", "end_s"]].to_numpy().mean(axis=1) - start_s
+    is_central = ((centre_s >= STEP_S / 2) | (start_s == first_s)) & (
+        (centre_s < 1.5 * STEP_S) | (start_s == last_s)
+    )
+    return boxes.loc[is_central, ["span", "annotation", *EDGES]]

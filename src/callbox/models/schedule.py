@@ -1,4 +1,4 @@
-"""The `train` and `pretrain` sections."""
+"""The `train`, `pretrain` and `splitter` sections."""
 
 from typing import Annotated, Literal
 
@@ -27,4 +27,14 @@ class Train(Settings):
 class Pretrain(Settings):
     minutes: Annotated[float, Field(ge=0.5, le=6000)] = 60
     epochs: Count = 10
+    seed: Seed = 0
+
+
+class SplitterSchedule(Settings):
+    """The defaults fine-tune the shipped splitter."""
+
+    scenes: Annotated[int, Field(ge=2, le=1_000_000, multiple_of=2)] = 3000
+    epochs: Count = 8
+    steps: Count = 100
+    lr: Annotated[float, Field(gt=0, le=1)] = 0.001
     seed: Seed = 0

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -22,16 +21,6 @@ MIN_VISIBLE_HEIGHT = 0.3
 
 # Levels of shape (frames, bands), then boxes and masks as left, right, top and bottom in pixels.
 Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-class Samples(Protocol):
-    """What the trainer needs of a training set."""
-
-    image: Image
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, clip: int, /) -> Sample: ...
 
 
 class Clips(torch.utils.data.Dataset):
@@ -74,7 +63,7 @@ def _in_clip_time(boxes: pd.DataFrame, clips: pd.DataFrame) -> tuple[np.ndarray,
 class Augmented(torch.utils.data.Dataset):
     """Indexed by (epoch, clip). With the seed these decide all chance, in whichever process it runs."""
 
-    def __init__(self, clips: Samples, seed: int, mixup: float, mixup_epochs: int):
+    def __init__(self, clips: Clips, seed: int, mixup: float, mixup_epochs: int):
         self.clips, self.seed, self.mixup, self.mixup_epochs = clips, seed, mixup, mixup_epochs
 
     def __len__(self) -> int:

@@ -10,27 +10,32 @@ from callbox.models.network.model import half_precision
 
 
 class Learner(DetectionModel):
-    """The network runs in half precision where that is faster. The loss and the weights stay in float32."""
-
     criterion: Any = None
 
     def loss(self, batch: dict[str, torch.Tensor], preds: Any = None) -> Any:
-        device = batch["img"].device
-        half = half_precision(device)
-        with torch.autocast(device.type, half, enabled=half is not None):
+        with mixed_precision(batch["img"].device):
             preds = self.predict(batch["img"])
         self.criterion = self.criterion or self.init_criterion()
-        masked = masked_anchors(batch, *make_anchors(preds["feats"], self.stride))
+        return detection_loss(self.criterion, preds, batch)
 
-        def score_loss(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-            """In a masked region nothing counts as background. A call that reaches into it still teaches."""
-            loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
-            return loss.masked_fill(masked[..., None] & (targets == 0), 0)
 
-        self.criterion.bce = score_loss
-        return super().loss(
-            batch, {**preds, "boxes": preds["boxes"].float(), "scores": preds["scores"].float()}
-        )
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """A network runs in half precision where that is faster. The loss and the weights stay in float32."""
+    half = half_precision(device)
+    return torch.autocast(device.type, half, enabled=half is not None)
+
+
+def detection_loss(criterion: Any, preds: dict[str, Any], batch: dict[str, torch.Tensor]) -> Any:
+    """The loss of each kind, and the same by name for the log."""
+    masked = masked_anchors(batch, *make_anchors(preds["feats"], criterion.stride))
+
+    def score_loss(scores: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """In a masked region nothing counts as background. A call that reaches into it still teaches."""
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
+        return loss.masked_fill(masked[..., None] & (targets == 0), 0)
+
+    criterion.bce = score_loss
+    return criterion({**preds, "boxes": preds["boxes"].float(), "scores": preds["scores"].float()}, batch)
 
 
 def masked_anchors(batch: dict[str, torch.Tensor], cells: torch.Tensor, stride: torch.Tensor) -> torch.Tensor:

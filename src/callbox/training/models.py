@@ -9,7 +9,7 @@ from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
 from callbox.models.loading import onnx_network, onnx_session
 from callbox.models.metadata import Metadata
-from callbox.models.network.checkpoint import blend, save_checkpoint, save_onnx, to_onnx
+from callbox.models.network.checkpoint import blend, load_checkpoint, save_checkpoint, save_onnx, to_onnx
 from callbox.models.schedule import Train
 from callbox.scores.evaluation import choose_threshold
 from callbox.training.batches import Clips
@@ -28,7 +28,11 @@ def train_model(name: str, settings: Train, image: Image) -> Metadata:
     """
     labels = LabelSet.read(LABELS / name)
     train = Clips(labels.used_for("train"), labels.boxes, SPECTROGRAMS, image, labels.masks)
-    val = Clips(labels.used_for("val"), labels.boxes, SPECTROGRAMS, image)
+    val = (
+        Clips(labels.used_for("val"), labels.boxes, SPECTROGRAMS, image)
+        if labels.validates_on_calls
+        else None
+    )
     if not len(train.boxes):
         raise CallboxError(
             f"{name} has no box to train on: see the datasets' train_splits and the round's fraction"
@@ -49,7 +53,7 @@ def train_model(name: str, settings: Train, image: Image) -> Metadata:
             shutil.copytree(curves.epochs, MODELS / name / "epochs", dirs_exist_ok=True)
 
         if init and settings.init == "simulated" and is_teacher_1 and len(train.boxes) < FEW_BOXES:
-            blend(model, init, settings.blend)
+            blend(model, load_checkpoint(init)[0], settings.blend)
         exported = to_onnx(model, image)
         detector = Detector(onnx_network(onnx_session(exported.SerializeToString())), metadata)
         metadata = choose_threshold(detector, labels, SPECTROGRAMS)

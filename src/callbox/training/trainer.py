@@ -24,7 +24,7 @@ from callbox.models.network import ultralytics_switches
 from callbox.models.network.checkpoint import load_checkpoint
 from callbox.models.network.model import Painter, best_device, build, half_precision
 from callbox.models.schedule import Train
-from callbox.training.batches import Augmented, Clips, Order, Samples, collate
+from callbox.training.batches import Augmented, Clips, Order, collate
 from callbox.training.loss import Learner
 from callbox.training.resuming import RESULT, is_finished, load_state, save_state
 from callbox.training.validation import validate
@@ -43,7 +43,8 @@ class Job:
 
     name: str
     settings: Train
-    train: Samples
+    train: Any
+    """`Clips`, or what the `samples` of another trainer take."""
     val: Clips | None
     init: Path | None
     epochs: int
@@ -56,18 +57,24 @@ class Job:
 
 
 def fit(job: Job) -> tuple[DetectionModel, History]:
-    """Train, and return a plain network on the CPU."""
+    """Train a detector, and return a plain network on the CPU."""
+    weights, history = train(job, Trainer)
+    model = build(job.settings.network, job.train.image)
+    model.load_state_dict(weights)
+    return model.eval(), history
+
+
+def train(job: Job, trainer: type["Trainer"]) -> tuple[dict[str, torch.Tensor], History]:
+    """The weights to keep. A job that has finished before is not run again."""
     if not is_finished(job.folder):
         with tempfile.TemporaryDirectory(prefix="callbox-") as scratch, ultralytics_switches():
             try:
-                Trainer(overrides=arguments(job, Path(scratch))).train()
+                trainer(overrides=arguments(job, Path(scratch))).train()
             except subprocess.CalledProcessError:
                 raise CallboxError(f"{job.name}: training on several GPUs failed, as told above") from None
     state = load_state(job.folder, RESULT)
     assert state is not None
-    model = build(job.settings.network, job.train.image)
-    model.load_state_dict(state["kept"])
-    return model.eval(), state["history"]
+    return state["kept"], state["history"]
 
 
 def arguments(job: Job, scratch: Path) -> dict[str, Any]:
@@ -130,19 +137,27 @@ class Trainer(DetectionTrainer):
             model.load_state_dict(load_checkpoint(self.job.init)[0].state_dict())
         return model.to(memory_format=self.memory_format)
 
+    def samples(self) -> tuple[Any, Callable[..., dict[str, torch.Tensor]]]:
+        """A dataset that is indexed as `Order` does it, and what makes a batch of its samples."""
+        job, settings = self.job, self.job.settings
+        mixup_epochs = job.epochs - settings.mixup_off_epochs
+        return Augmented(job.train, settings.seed, settings.mixup, mixup_epochs), collate
+
+    def images(self, levels: torch.Tensor) -> torch.Tensor:
+        return self.paint(levels).clone(memory_format=self.memory_format)
+
     def get_dataloader(
         self, dataset_path: str, batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> DataLoader:
         if mode != "train":  # ultralytics only logs its length: `validate` reads the clips itself
             return DataLoader(Subset(Dataset(), []))
-        job, settings, ranks = self.job, self.job.settings, max(self.world_size, 1)
-        clips = Augmented(job.train, settings.seed, settings.mixup, job.epochs - settings.mixup_off_epochs)
+        (clips, make_batch), ranks = self.samples(), max(self.world_size, 1)
         workers = min(self.args.workers, max(cores() // ranks - 1, 0))  # none on a CPU, whose cores all train
         return DataLoader(
             clips,
             batch_size,
-            sampler=Order(len(clips), settings.seed, max(rank, 0), ranks),
-            collate_fn=collate,
+            sampler=Order(len(clips), self.job.settings.seed, max(rank, 0), ranks),
+            collate_fn=make_batch,
             num_workers=workers,
             persistent_workers=workers > 0,
             pin_memory=self.device.type == "cuda",
@@ -157,7 +172,7 @@ class Trainer(DetectionTrainer):
 
     def preprocess_batch(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         batch = {key: value.to(self.device, non_blocking=value.is_pinned()) for key, value in batch.items()}
-        batch["img"] = self.paint(batch["img"]).clone(memory_format=self.memory_format)
+        batch["img"] = self.images(batch["img"])
         self.progress.update(len(batch["img"]))
         return batch
 

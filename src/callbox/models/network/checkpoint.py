@@ -3,6 +3,7 @@
 import copy
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,28 @@ from ultralytics.nn.tasks import DetectionModel, _SafeLoad
 
 from callbox.core.files import write_bytes
 from callbox.core.image import CLIP_FRAMES, Image
+from callbox.core.settings import Settings
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 from callbox.models.network.batched import Batched
 from callbox.models.network.model import Inference, best_device
 
 
-def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
-    """The network in a callbox or ultralytics checkpoint, and the whole checkpoint."""
+def read_checkpoint(path: Path) -> dict[str, Any]:
     # Not through torch_safe_load, which drops apostrophes from a path and then looks for the file online.
     try:
         with warnings.catch_warnings(action="ignore"), _SafeLoad.loading(path):
-            checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        model = checkpoint.get("ema") or checkpoint["model"]
+            return dict(torch.load(path, map_location="cpu", weights_only=True))
     except Exception as error:  # unpickling a foreign file can raise anything
         raise not_a_model(path, "it is damaged, or holds more than weights") from error
+
+
+def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
+    """The network in a callbox or ultralytics checkpoint, and the whole checkpoint."""
+    checkpoint = read_checkpoint(path)
+    model = checkpoint.get("ema") or checkpoint.get("model")
     if not isinstance(model, DetectionModel):
+        if KEY in checkpoint:
+            read_metadata(checkpoint[KEY], path)  # which tells if it is a splitter
         raise not_a_model(path, "it holds no detection network")
     return model.float(), checkpoint
 
@@ -41,15 +49,26 @@ def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:
     """For any number of windows of any length that is a multiple of 32 frames."""
     model = copy.deepcopy(model).cpu().eval().fuse(verbose=False)
     model.set_head_attr(dynamic=True)
+    levels = torch.zeros(1, CLIP_FRAMES, image.bands, dtype=torch.uint8)
+    axes = {INPUT: {0: "batch", 1: "frames"}, OUTPUT: {0: "batch", 1: "anchors"}}
+    return export(Inference(model, image).eval(), {INPUT: levels}, [OUTPUT], axes)
+
+
+def export(
+    network: torch.nn.Module,
+    inputs: dict[str, torch.Tensor],
+    outputs: Sequence[str],
+    dynamic_axes: dict[str, dict[int, str]],
+) -> onnx.ModelProto:
     exported = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            Inference(model, image).eval(),
-            (torch.zeros(1, CLIP_FRAMES, image.bands, dtype=torch.uint8),),
+            network,
+            tuple(inputs.values()),
             exported,  # type: ignore[arg-type]
-            input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_axes={INPUT: {0: "batch", 1: "frames"}, OUTPUT: {0: "batch", 1: "anchors"}},
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=dynamic_axes,
             opset_version=18,
             dynamo=False,  # the other exporter takes seconds, and stores source paths in the file
         )
@@ -72,14 +91,14 @@ def save_torch(values: dict[str, Any], path: Path) -> None:
     write_bytes(content.getbuffer(), path)
 
 
-def save_onnx(exported: onnx.ModelProto, metadata: Metadata, path: Path) -> None:
+def save_onnx(exported: onnx.ModelProto, metadata: Settings, path: Path) -> None:
     onnx.helper.set_model_props(exported, {KEY: metadata.model_dump_json()})
     write_bytes(exported.SerializeToString(), path)
 
 
-def blend(model: DetectionModel, pretrained: Path, share: float) -> None:
+def blend(model: torch.nn.Module, pretrained: torch.nn.Module, share: float) -> None:
     """Move the weights back towards those that training started from, by `share` of the way."""
-    start = load_checkpoint(pretrained)[0].state_dict()
+    start = pretrained.state_dict()
     for name, weights in model.state_dict().items():
         if weights.is_floating_point():
             weights.lerp_(start[name], share)

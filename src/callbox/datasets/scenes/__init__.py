@@ -1,0 +1,1 @@
+"""What the splitter learns from: zoomed spectrograms of one bout each, simulated or recorded."""
