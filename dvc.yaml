@@ -12,18 +12,33 @@ stages:
     cmd: python src/stage.py check
     deps:
       - data/digests/train.init
+      - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
       - src/callbox/datasets/download.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/inference/splitter.py
+      - src/callbox/labels/methods.py
+      - src/callbox/labels/teachers.py
+      - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/model.py
+      - src/callbox/models/network/splitter.py
       - src/callbox/models/network/transfer.py
+      - src/callbox/models/prompts.py
+      - src/callbox/models/shipped.py
+      - src/callbox/models/weights/splitter.onnx
+      - src/callbox/models/weights/splitter.pt
       - src/callbox/project/roles.py
+      - src/callbox/spectrograms/power.py
+      - src/callbox/spectrograms/zoom.py
       - src/callbox/stages/check.py
     params:
       - params.yaml: null
@@ -89,6 +104,7 @@ stages:
         - src/callbox/annotations/reading.py
         - src/callbox/annotations/rows.py
         - src/callbox/annotations/types.py
+        - src/callbox/annotations/unnamed.py
         - src/callbox/annotations/xeno_canto.py
         - src/callbox/audio/folder.py
         - src/callbox/audio/headers.py
@@ -98,6 +114,7 @@ stages:
         - src/callbox/core/image.py
         - src/callbox/core/parquet.py
         - src/callbox/core/suffixes.py
+        - src/callbox/datasets/examples.py
         - src/callbox/datasets/ingest.py
         - src/callbox/datasets/limits.py
         - src/callbox/datasets/settings.py
@@ -123,6 +140,7 @@ stages:
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
         - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
         - src/callbox/spectrograms/write.py
         - src/callbox/stages/spectrograms.py
@@ -228,6 +246,7 @@ stages:
       - src/callbox/models/schedule.py
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/compute.py
+      - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
       - src/callbox/spectrograms/write.py
       - src/callbox/stages/init.py
@@ -245,6 +264,70 @@ stages:
       - spectrogram
     outs:
       - models/init
+  splitter:
+    cmd: python src/stage.py splitter
+    deps:
+      - data/labels/calls
+      - data/digests/teachers/any.splitter
+      - src/callbox/audio/headers.py
+      - src/callbox/audio/recording.py
+      - src/callbox/core/cluster.py
+      - src/callbox/core/files.py
+      - src/callbox/core/geometry.py
+      - src/callbox/core/image.py
+      - src/callbox/core/parallel.py
+      - src/callbox/core/parquet.py
+      - src/callbox/datasets/clips.py
+      - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/scenes/canvas.py
+      - src/callbox/datasets/scenes/chance.py
+      - src/callbox/datasets/scenes/habits.py
+      - src/callbox/datasets/scenes/recorded.py
+      - src/callbox/datasets/scenes/scene.py
+      - src/callbox/datasets/scenes/simulated.py
+      - src/callbox/datasets/scenes/singing.py
+      - src/callbox/datasets/scenes/species.py
+      - src/callbox/datasets/scenes/surroundings.py
+      - src/callbox/datasets/settings.py
+      - src/callbox/datasets/store.py
+      - src/callbox/inference/detector.py
+      - src/callbox/inference/fusion.py
+      - src/callbox/models/loading.py
+      - src/callbox/models/metadata.py
+      - src/callbox/models/network/__init__.py
+      - src/callbox/models/network/batched.py
+      - src/callbox/models/network/checkpoint.py
+      - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/model.py
+      - src/callbox/models/network/splitter.py
+      - src/callbox/models/prompts.py
+      - src/callbox/models/schedule.py
+      - src/callbox/models/shipped.py
+      - src/callbox/models/weights/splitter.onnx
+      - src/callbox/models/weights/splitter.pt
+      - src/callbox/project/roles.py
+      - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/compute.py
+      - src/callbox/spectrograms/excerpts.py
+      - src/callbox/spectrograms/from_audio.py
+      - src/callbox/spectrograms/power.py
+      - src/callbox/spectrograms/read.py
+      - src/callbox/spectrograms/write.py
+      - src/callbox/spectrograms/zoom.py
+      - src/callbox/stages/splitter.py
+      - src/callbox/training/__init__.py
+      - src/callbox/training/batches.py
+      - src/callbox/training/fine_tuning.py
+      - src/callbox/training/lessons.py
+      - src/callbox/training/loss.py
+      - src/callbox/training/resuming.py
+      - src/callbox/training/splitter.py
+      - src/callbox/training/trainer.py
+      - src/callbox/training/validation.py
+    params:
+      - splitter
+    outs:
+      - models/splitter
   train_calls:
     cmd: python src/stage.py train calls
     deps:
@@ -268,6 +351,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/model.py
       - src/callbox/models/schedule.py
+      - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/read.py
@@ -312,6 +396,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/models/schedule.py
+        - src/callbox/project/roles.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/matching.py
         - src/callbox/spectrograms/read.py
@@ -336,8 +421,11 @@ stages:
     do:
       cmd: python src/stage.py propose ${key}
       deps:
-        - models/${item.teacher}/model.onnx
+        - models/${item.teacher}
+        - data/digests/teachers/${key}
         - data/clips
+        - src/callbox/audio/headers.py
+        - src/callbox/audio/recording.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -347,6 +435,7 @@ stages:
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
         - src/callbox/datasets/settings.py
+        - src/callbox/datasets/store.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -360,6 +449,9 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/project/roles.py
+        - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/from_audio.py
+        - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
         - src/callbox/stages/propose.py
       params:
@@ -373,33 +465,49 @@ stages:
       cmd: python src/stage.py refine ${key}
       deps:
         - data/clips
+        - data/tables
         - data/proposals/${key}.parquet
-        - models/${item.teacher}/model.onnx
+        - models/${item.teacher}
+        - data/digests/teachers/${key}
+        - models/splitter
+        - src/callbox/annotations/names.py
+        - src/callbox/audio/headers.py
+        - src/callbox/audio/recording.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
+        - src/callbox/core/suffixes.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
         - src/callbox/datasets/limits.py
         - src/callbox/datasets/settings.py
         - src/callbox/datasets/splits.py
+        - src/callbox/datasets/store.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
+        - src/callbox/inference/splitter.py
+        - src/callbox/labels/call_lengths.py
         - src/callbox/labels/calls.py
         - src/callbox/labels/consensus.py
         - src/callbox/labels/driver.py
+        - src/callbox/labels/examples.py
         - src/callbox/labels/fused_clips.py
+        - src/callbox/labels/guide.py
+        - src/callbox/labels/guided.py
         - src/callbox/labels/methods.py
         - src/callbox/labels/outcomes.py
         - src/callbox/labels/pairing.py
         - src/callbox/labels/published.py
         - src/callbox/labels/rule.py
         - src/callbox/labels/selection.py
+        - src/callbox/labels/splitter_views.py
         - src/callbox/labels/teacher_views.py
+        - src/callbox/labels/teachers.py
+        - src/callbox/labels/verdict.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -407,9 +515,20 @@ stages:
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/splitter.py
+        - src/callbox/models/prompts.py
+        - src/callbox/models/shipped.py
+        - src/callbox/models/weights/splitter.onnx
+        - src/callbox/models/weights/splitter.pt
         - src/callbox/project/roles.py
+        - src/callbox/project/round_teachers.py
         - src/callbox/project/rounds.py
+        - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/excerpts.py
+        - src/callbox/spectrograms/from_audio.py
+        - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
+        - src/callbox/spectrograms/zoom.py
         - src/callbox/stages/refine.py
       params:
         - datasets
@@ -443,6 +562,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/model.py
         - src/callbox/models/schedule.py
+        - src/callbox/project/roles.py
         - src/callbox/project/rounds.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/matching.py
@@ -606,6 +726,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/model.py
       - src/callbox/models/schedule.py
+      - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/read.py

@@ -106,3 +106,9 @@ pretrain:
   minutes: 60
   epochs: 10
   seed: 0
+splitter:
+  scenes: 3000
+  epochs: 8
+  steps: 100
+  lr: 0.001
+  seed: 0

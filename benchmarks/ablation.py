@@ -23,6 +23,7 @@ from callbox.core.paths import CLIPS, INIT, LABELS, MODELS, PARAMS, SPECTROGRAMS
 from callbox.datasets.clips import WHOLE, cut
 from callbox.datasets.labelset import LabelSet
 from callbox.datasets.simulate.scene import Site
+from callbox.datasets.store import Store
 from callbox.inference.detector import Detector
 from callbox.inference.proposals import propose
 from callbox.labels import consensus, teacher_views
@@ -42,7 +43,7 @@ WITHOUT = {
     "trusting call-sized boxes": (consensus, "_trusted", lambda length_s, *_: np.zeros(len(length_s), bool)),
     "the changed views": (teacher_views, "VIEWS", teacher_views.VIEWS[:1]),
     "the fit to the band": (consensus, "_band_fit", lambda *_: 1),
-    "one call at a time": (consensus, "_one_at_a_time", lambda boxes, *_: np.arange(len(boxes))),
+    "one call at a time": (consensus, "one_at_a_time", lambda found: np.arange(len(found.boxes))),
     "resemblance": (consensus, "_resemblance", lambda *_: 1),
     "widening to the band": (consensus, "FALLS_SHORT_SHARE", 0),
 }
@@ -120,7 +121,7 @@ def second_round(work, seed, masks):
 def refined(rule, project, detector, bouts):
     frames = Frames(bouts.clips, project / SPECTROGRAMS)
     proposals = partial(propose, detector, bouts.clips, frames, bouts.boxes, rule.conf)
-    return relabel(bouts, rule, lambda: detector, proposals, project / SPECTROGRAMS)[0]
+    return relabel(bouts, rule, lambda: detector, proposals, Store({}, detector.image, project))[0]
 
 
 published, agreed = partial(refined, Rule()), partial(refined, Rule(method="consensus"))

@@ -1,4 +1,4 @@
-"""Run the recipe on the field corpus, with the public commands alone.
+"""Run the published recipe on the field corpus, with the public commands alone.
 
 python benchmarks/field.py DIR [--seed N] [--all]
 """
@@ -30,9 +30,12 @@ OTHERS = {
 }
 
 
-def run(*command: object, cwd: Path | None = None) -> None:
+def run(*command: object, cwd: Path | None = None, quiet: bool = False) -> None:
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    subprocess.run([str(word) for word in command], cwd=cwd, env={**os.environ, "PATH": path}, check=True)
+    words, environment = [str(word) for word in command], {**os.environ, "PATH": path}
+    done = subprocess.run(words, cwd=cwd, env=environment, capture_output=quiet, text=True)
+    if done.returncode:
+        sys.exit(f"{done.stderr or ''}`{' '.join(words)}` failed")
 
 
 def build(folder: Path, everything: bool, **train: object) -> None:
@@ -52,6 +55,8 @@ def build(folder: Path, everything: bool, **train: object) -> None:
             run("callbox", "add", name, "--audio", FIELD / name / "audio", *annotations, *options, cwd=folder)
     params = yaml.load(folder / "params.yaml")
     params["train"].update(train)
+    params["rule"]["method"], params["release"]["labels"] = "published", "round2"
+    params["rounds"]["round2"] = {"teacher": "round1"}
     yaml.dump(params, folder / "params.yaml")
 
 

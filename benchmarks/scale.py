@@ -231,7 +231,9 @@ def bench_repro(work):
                 *["--holdout"] * (name == "unseen"),
             ]
             field.run("callbox", "add", name, *options, cwd=project)
-        set_params(project, {"train.init": "random", "train.teacher_epochs": 1, "train.epochs": 1})
+        quick = {"train.init": "random", "train.teacher_epochs": 1, "train.epochs": 1}
+        rounds = {"rule.method": "published", "rounds.round2": {"teacher": "round1"}}
+        set_params(project, quick | rounds)
         field.run("dvc", "repro", "--quiet", cwd=project)
         seconds, _, words = process("-m", "dvc", "repro", cwd=project)
         assert words.count(b"Running") == 1  # digests

@@ -233,7 +233,7 @@ def bench_commands(work, project):
     for name, starts_s in {"one bout": [1800], "180 bouts of 10 s": range(0, 3600, 20)}.items():
         (work / "hour.txt").write_text("".join(f"{at}\t{at + 10}\tbird\n" for at in starts_s))
         options = ["--audio", work / "audio", "--model", model, "-o", work / "calls.txt"]
-        took = process("-m", "callbox", "refine", work / "hour.txt", *options)[0]
+        took = process("-m", "callbox", "refine", work / "hour.txt", *options, "--method=published")[0]
         agreed = process("-m", "callbox", "refine", work / "hour.txt", *options, "--method=consensus")[0]
         row(
             f"`refine`, {name} in 1 hour, published / consensus", f"{took:.2f} s / {agreed:.2f} s", "", "", ""

@@ -34,6 +34,7 @@ TINY = {
     "train.epochs": 6,
 }
 QUICK = {"pretrain.minutes": 1, "pretrain.epochs": 1, "train.teacher_epochs": 2, "train.epochs": 1}
+SHORT_TUNING = {"splitter.scenes": 40, "splitter.epochs": 1, "splitter.steps": 10}
 ONE_ROUND = {"rounds": {"round1": {"teacher": "calls"}}, "release.labels": "round1", "baselines": []}
 
 

@@ -25,6 +25,18 @@ Model = Annotated[
     Path, Option(help="A model.onnx (fastest on a CPU) or model.pt (for a GPU; needs the extra `train`).")
 ]
 Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1. Default: a mix of all.")]
+Examples = Annotated[
+    Path | None, Option(help="A table with a few calls of each label, drawn as you want them all.")
+]
+CallLength = Annotated[
+    float | None,
+    Option(
+        min=0.01,
+        max=10,
+        metavar="SECONDS",
+        help="A call's usual length, for labels without examples. Default: estimated.",
+    ),
+]
 Where = Annotated[
     list[str] | None,
     Option(
@@ -90,6 +102,8 @@ def add(
     truth: Annotated[
         Path | None, Option(help="True call boxes inside the bouts, to score the labels.")
     ] = None,
+    examples: Examples = None,
+    call_length: CallLength = None,
     column: Column = None,
     channel: Channel = None,
     train_on_val: Annotated[
@@ -108,10 +122,11 @@ def add(
         "columns": dict(_pairs(column)),
         "unlisted_silent": unlisted_silent,
         "channel": channel,
+        "call_length_s": call_length,
         "train_splits": train_on_val and ["train", "val", "test"],
     }
     given: dict[str, object] = {key: value for key, value in settings.items() if value}
-    add_dataset(name, given, audio, annotations, truth, holdout=holdout, replace=replace)
+    add_dataset(name, given, audio, annotations, truth, examples, holdout=holdout, replace=replace)
 
 
 @app.command()
@@ -169,32 +184,38 @@ def convert(
 @app.command()
 def refine(
     annotations: Table,
-    audio: Annotated[Path, Option(help="The folder of recordings.")],
-    model: Model,
+    audio: Annotated[Path, Option(help="The folder of recordings, or the one recording.")],
     out: Annotated[Path, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
+    examples: Examples = None,
+    call_length: CallLength = None,
+    model: Annotated[
+        Path | None, Option(help="A splitter or a detector, as .onnx or .pt. Default: the shipped splitter.")
+    ] = None,
     method: Annotated[
-        Method,
-        Option(help="The rule. Consensus makes better boxes, and marks doubtful ones."),
-    ] = "published",
+        Method | None, Option(help="Default: guided for a splitter, and consensus for a detector.")
+    ] = None,
     conf: Annotated[float, Option(min=0.001, max=1, help="The lowest confidence of a call.")] = 0.05,
     call_cover: Annotated[
-        bool, Option("--call-cover", help="Use the looser rule for call-sized boxes.")
+        bool, Option("--call-cover", help="With a detector, use the looser rule for call-sized boxes.")
     ] = False,
     where: Where = None,
     column: Column = None,
     channel: Channel = None,
 ) -> None:
-    """Replace bout boxes by one box per call."""
+    """Replace bout boxes by one box per call. It needs no model, and a few examples help."""
     from callbox.commands import refinement
+    from callbox.labels.guided import describe_lengths
     from callbox.labels.rule import Rule
 
-    rule = Rule(method=method, conf=conf, call_cover=call_cover)
     result = refinement.refine(
         annotations,
         audio,
         model,
         out,
-        rule=rule,
+        examples=examples,
+        call_length_s=call_length,
+        method=method or "auto",
+        rule=Rule(conf=conf, call_cover=call_cover),
         channel=channel,
         columns=dict(_pairs(column)),
         where=_filters(where),
@@ -203,6 +224,7 @@ def refine(
     review = f", and {doubtful:,} doubtful boxes for review" if doubtful else ""
     _tell(
         *result.notes,
+        *([] if result.call_lengths is None else describe_lengths(result.call_lengths)),
         f"Wrote {len(result.boxes) - doubtful:,} calls to {out}{review}.",
         f"{len(result.unreplaced):,} annotations were not replaced: see {refinement.unreplaced_path(out)}",
     )

@@ -44,7 +44,8 @@ def test_the_four_commands_work(light, sites, model, tmp_path):
     for method in ("published", "consensus"):
         options = ["--audio", marsh / "audio", "--model", model, "--method", method]
         command("refine", "bouts.csv", *options, "-o", f"{method}.csv")
-    for table in ("found", "published.csv", "consensus.csv"):
+    command("refine", "bouts.csv", "--audio", marsh / "audio", "-o", "guided.csv")
+    for table in ("found", "guided.csv", "published.csv", "consensus.csv"):
         scores = json.JSONDecoder().raw_decode(command("score", table, marsh / "truth", "--json"))[0]
         assert scores["f1_iou25"] > 0.1
     assert ADVICE in command(

@@ -24,6 +24,7 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
         "-o",
         tmp_path / "calls",
         "--conf=0.25",
+        "--method=published",
     )
     written = callbox.read_annotations(tmp_path / "calls")
     result = callbox.refine(marsh / "annotations", marsh / "audio", model, rule=callbox.Rule(conf=0.25))
@@ -63,16 +64,32 @@ def test_refine_reads_only_the_minutes_it_needs(sites, model, tmp_path, monkeypa
         Recording, "stream", lambda *arguments: (decoded.append(len(x)) or x for x in real(*arguments))
     )
 
-    result = callbox.refine(tmp_path / "long.txt", tmp_path / "audio", model, tmp_path / "out.txt")
+    result = callbox.refine(
+        tmp_path / "long.txt", tmp_path / "audio", model, tmp_path / "out.txt", method="published"
+    )
     assert sum(decoded) / 32000 < 135
     assert set(result.boxes["label"]) == {"song"} and result.boxes["start_s"].between(417, 426).all()
     assert result.unreplaced[["label", "reason"]].to_numpy().tolist() == [["quiet", "no_teacher_box"]]
     assert callbox.read_annotations(tmp_path / "out.txt").format == "audacity"
 
 
+def test_a_detector_refines_by_consensus_unless_a_rule_says_otherwise(sites, model):
+    inputs = sites / "marsh/annotations", sites / "marsh/audio", model
+    assert callbox.refine(*inputs).boxes.equals(callbox.refine(*inputs, method="consensus").boxes)
+    assert "review" not in callbox.refine(*inputs, rule=callbox.Rule()).boxes
+    for options, message in [
+        ({"method": "guided"}, "is a detector"),
+        ({"call_length_s": 1}, "for the method guided"),
+    ]:
+        with pytest.raises(callbox.CallboxError, match=message):
+            callbox.refine(*inputs, **options)
+
+
 def test_refine_takes_an_empty_table(sites, model, tmp_path):
     (tmp_path / "in.csv").write_text(HEADER + "\n")
-    callbox.refine(tmp_path / "in.csv", sites / "marsh/audio", model, tmp_path / "out.csv")
+    callbox.refine(
+        tmp_path / "in.csv", sites / "marsh/audio", model, tmp_path / "out.csv", method="published"
+    )
     assert (tmp_path / "out.csv").read_text() == HEADER + ",confidence,annotation_id\n"
 
 

@@ -32,8 +32,10 @@ def test_stages_give_the_same_files_and_none_is_invalidated(project, cluster, tm
     assert (copy / "dvc.lock").read_text() == (project / "dvc.lock").read_text()
 
 
-def test_consensus_gives_the_same_table(sites, model, cluster, tmp_path):
-    command = ["callbox", "refine", "annotations", "--audio", "audio", "--model", model, "--method=consensus"]
+@pytest.mark.parametrize("method", ["guided", "consensus"])
+def test_refine_gives_the_same_table(sites, model, cluster, tmp_path, method):
+    command = ["callbox", "refine", "annotations", "--audio", "audio"]
+    command += ["--model", model] if method == "consensus" else []
     run(*command, "-o", tmp_path / "here.txt", cwd=sites / "marsh")
     run(*command, "-o", tmp_path / "there.txt", cwd=sites / "marsh", env=cluster.environment)
     assert (tmp_path / "there.txt").read_text() == (tmp_path / "here.txt").read_text()

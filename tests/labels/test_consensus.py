@@ -13,6 +13,7 @@ import callbox
 from callbox.core.geometry import EDGES, area, in_mel, iou, overlap
 from callbox.core.image import Image
 from callbox.datasets.labelset import LabelSet
+from callbox.datasets.store import Store
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import windows
 from callbox.labels import teacher_views
@@ -121,6 +122,17 @@ def test_each_view_puts_a_sound_back_where_it_is(view):
     assert found[0] == pytest.approx([window.first + 500, window.first + 530, 40, 60], abs=0.8)
 
 
+def test_a_call_across_the_border_of_two_windows_stays_whole():
+    shown = list(windows(2000, 1024))[:2]
+    seen = [np.array([call(2), call(9, length_s=3)]), np.array([call(10.5, length_s=3.5), call(20)])]
+    assert teacher_views._across_windows(seen, shown)[:, :2].tolist() == [
+        [2, 2.2],
+        [9, 14],
+        [9, 14],
+        [20, 20.2],
+    ]
+
+
 def test_a_true_call_in_a_mask_is_a_miss():
     calls = pd.DataFrame([(0, *call(start_s)[:4]) for start_s in (0, 1)], columns=["clip", *EDGES])
     true = LabelSet(pd.DataFrame(), calls)
@@ -186,7 +198,7 @@ def test_nothing_to_refine_gives_nothing(project, sites, model, tmp_path):
         tmp_path / "none.csv", sites / "marsh/audio", model, tmp_path / "out.csv", rule=RULE
     ).boxes.empty
     nothing = LabelSet.read(project / "data/clips").of([])
-    labels, outcomes = relabel(nothing, RULE, lambda: Detector.open(model), None, project)
+    labels, outcomes = relabel(nothing, RULE, lambda: Detector.open(model), None, Store({}, Image(), project))
     assert labels.boxes.empty and labels.masks.empty and outcomes.empty
 
 

@@ -22,7 +22,7 @@ def changed(tmp_path):
 
     def changed():
         run("callbox", "stage", "digests", cwd=tmp_path, env={"PYTHONPATH": str(source)})
-        now = {path.name: path.read_bytes() for path in tmp_path.glob("data/digests/*")}
+        now = {path.name: path.read_bytes() for path in tmp_path.glob("data/digests/**/*") if path.is_file()}
         names = {name for name in now if now[name] != known.get(name)}
         known.update(now)
         return names
@@ -35,9 +35,15 @@ def changed(tmp_path):
 def test_a_change_reaches_just_the_stages_that_use_it(changed):
     for file, old, new, stages in [
         ("results/report/page.html", "Gallery", "Examples", {"report"}),
-        ("labels/rule.py", "= 0.05", "= 0.1", {"propose", "refine", "summary", "tables", "report"}),
-        ("models/schedule.py", "= 0.004", "= 0.003", {"init", "train"}),
-        ("training/loss.py", "- 0.5", "- 0.4", {"init", "train"}),
+        (
+            "labels/rule.py",
+            "= 0.05",
+            "= 0.1",
+            {"propose", "refine", "summary", "tables", "report"},
+        ),
+        ("models/schedule.py", "= 0.004", "= 0.003", {"init", "train", "splitter"}),
+        ("labels/guided.py", "MIN_SURE = 0.1", "MIN_SURE = 0.2", {"refine"}),
+        ("training/loss.py", "- 0.5", "- 0.4", {"init", "train", "splitter"}),
     ]:
         edit(changed.package / file, old, new)
         assert changed() == stages, file
@@ -64,7 +70,7 @@ def test_comments_docstrings_formatting_and_line_endings_change_nothing(changed)
 
 
 def test_weights_count_for_the_module_that_names_them(changed):
-    edit(changed.package / "labels/consensus.py", "AGREE_IOU =", 'WEIGHTS = "weights.onnx"\nAGREE_IOU =')
+    edit(changed.package / "labels/consensus.py", "DOUBT_SHARE =", 'WEIGHTS = "weights.onnx"\nDOUBT_SHARE =')
     for content in (b"one\n", b"one\r\n"):
         (changed.package / "labels/weights.onnx").write_bytes(content)
         assert changed() == {"refine"}

@@ -12,6 +12,7 @@ from projects import (
     ONE_ROUND,
     QUICK,
     ROOT,
+    SHORT_TUNING,
     commit,
     copy_of,
     copy_source,
@@ -56,7 +57,7 @@ def originals(sites, tmp_path_factory):
 def own(originals, tmp_path_factory):
     project, before = tmp_path_factory.mktemp("own"), state(originals)
     run("callbox", "init", project)
-    assert "datasets: none has level call" in run("dvc", "repro", cwd=project, ok=False)
+    assert "datasets: none has level call or bout" in run("dvc", "repro", cwd=project, ok=False)
     run(
         "callbox",
         "add",
@@ -82,7 +83,7 @@ def own(originals, tmp_path_factory):
         cwd=project,
     )
     assert "1 recordings that no table mentions are left out" in said and " MB" in said
-    set_params(project, QUICK | ONE_ROUND)
+    set_params(project, QUICK | ONE_ROUND | SHORT_TUNING)
     run("dvc", "repro", cwd=project)
     commit(project)
     shutil.rmtree(project / "data/recordings/calls")
@@ -92,7 +93,7 @@ def own(originals, tmp_path_factory):
 
 
 def test_a_project_without_a_holdout_runs(own):
-    assert set(summary(own)["round1"]) == {"threshold", "val_f1_iou50", "discarded_clips"}
+    assert set(summary(own)["round1"]) == {"threshold", "val_f1_iou50", "discarded_clips", "masked_share"}
     assert "No site is held out" in (own / "report.html").read_text("utf-8")
     assert not any(
         name.endswith((".wav", ".flac", ".pt")) for name in run("git", "ls-files", cwd=own).split()

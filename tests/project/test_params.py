@@ -9,6 +9,7 @@ from callbox.core.image import Image
 from callbox.core.settings import Settings
 from callbox.models.metadata import Metadata
 from callbox.models.network.model import build
+from callbox.models.prompts import SplitterMetadata
 from callbox.project import params as sections
 from callbox.project.params import load_params
 from callbox.project.presets import params_yaml
@@ -46,7 +47,7 @@ def folder(tmp_path, monkeypatch):
         ({"baselines": ["ceiling"], "rounds.round1.teacher": "ceiling"}, "rounds.round1.teacher: ceiling"),
         ({"rounds.human": {"teacher": "calls"}}, "rounds.human"),
         ({"release.labels": "round3"}, "release.labels"),
-        ({"datasets.ridge.level": "bout"}, "datasets: none has level call beside the holdout"),
+        ({"datasets.ridge.level": "bout"}, "rounds.round1.teacher: calls needs a dataset of level call"),
         ({"datasets.ridge.train_splits": ["train", "val"]}, "datasets.ridge.train_splits"),
         (
             {"datasets.summit.train_splits": ["train"], "datasets.a;b": {"level": "bout"}},
@@ -94,4 +95,6 @@ def test_every_parameter_is_documented():
     )
     models = Settings.__subclasses__()
     assert sections.Params in models
-    assert {name for model in models if model is not Metadata for name in model.model_fields} <= documented
+    assert {
+        name for model in models if model not in (Metadata, SplitterMetadata) for name in model.model_fields
+    } <= documented

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from callbox.core.geometry import hz_to_mel, in_mel, mel_to_hz
+from callbox.core.geometry import hz_to_mel, in_mel, intersection, mel_to_hz
 from callbox.core.settings import Settings
 
 SAMPLE_RATE_HZ = 32_000
@@ -60,6 +60,10 @@ class Image(Settings):
     def is_time_only(self, boxes: np.ndarray) -> np.ndarray:
         """Whether each box says nothing of frequency: it has none, or it spans a recording's whole band."""
         return ~((boxes[:, 2] > self.low_hz) | (boxes[:, 3] < min(LOWEST_NYQUIST_HZ, self.high_hz)))
+
+    def within_band(self, boxes: np.ndarray) -> np.ndarray:
+        """The part of each box that the image shows, which may have no area."""
+        return intersection(self.fill_band(boxes), np.array([[0, np.inf, self.low_hz, self.high_hz]]))
 
     def fill_band(self, boxes: np.ndarray) -> np.ndarray:
         """A box without frequencies spans the whole band."""

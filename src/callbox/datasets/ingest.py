@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from callbox.annotations.locating import read_located
+from callbox.annotations.locating import locate, read_located
 from callbox.audio.folder import find_recordings
 from callbox.audio.recording import open_recordings
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.geometry import EDGES
 from callbox.core.image import Image
+from callbox.datasets.examples import read_examples
 from callbox.datasets.limits import check_density
 from callbox.datasets.settings import Dataset
 
@@ -24,10 +25,13 @@ class Ingested:
     annotations: pd.DataFrame
     truth: pd.DataFrame
     """The true call boxes inside the bouts, where someone has drawn them."""
+    examples: pd.DataFrame
     notes: list[str]
 
 
-def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | None) -> Ingested:
+def ingest(
+    dataset: Dataset, audio: Path, tables: Path | None, truth: Path | None, examples: Path | None = None
+) -> Ingested:
     opened = open_recordings(find_recordings(audio), dataset.channel)
     durations_s = {name: recording.duration_s for name, recording in opened.items()}
     known, notes = list(opened), []
@@ -73,6 +77,15 @@ def ingest(dataset: Dataset, audio: Path, tables: Path | None, truth: Path | Non
         unknown = sorted(set(boxes["recording"]) - set(read.mentioned))
         raise_problems(f"{truth} must cover every recording with bouts, and lacks", unknown)
         notes += [f"True calls: {note}" for note in read.notes]
+    example_calls = boxes[:0]
+    if examples is not None:
+        if dataset.level != "bout":
+            raise CallboxError(f"{examples}: examples go with level bout, not {dataset.level}")
+        read = locate(
+            read_examples(examples, dataset.columns, durations_s, set(boxes["recording"])), durations_s
+        )
+        example_calls = read.boxes[COLUMNS]
+        notes += [f"{len(example_calls):,} examples.", *(f"Examples: {note}" for note in read.notes)]
     hours = recordings["duration_s"].sum() / 3600
     size = f"{len(known):,} recordings ({hours:.2f} h), {len(boxes):,} boxes."
-    return Ingested(recordings, boxes, true_calls, [size, *notes])
+    return Ingested(recordings, boxes, true_calls, example_calls, [size, *notes])

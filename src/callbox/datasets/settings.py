@@ -16,6 +16,7 @@ class Dataset(Settings):
     columns: dict[str, str] = Field(default={})
     unlisted_silent: bool = False
     channel: Count | None = None
+    call_length_s: Annotated[float, Field(ge=0.01, le=10)] | None = None
 
 
 class SimulatedSite(Settings):

@@ -50,6 +50,10 @@ class Detector:
         return cls.open(folder / ("model.pt" if (has_gpu() if gpus is None else gpus) else "model.onnx"))
 
     @property
+    def image(self) -> Image:
+        return self.metadata.spectrogram
+
+    @property
     def wants_gpu(self) -> bool:
         return self.path is not None and is_checkpoint(self.path)
 

@@ -1,13 +1,39 @@
 """What every method is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from callbox.audio.recording import Recording
 from callbox.spectrograms.read import Source
+
+
+class Labelled(NamedTuple):
+    """Boxes in seconds and Hz, each with the numbers of its recording and its label."""
+
+    edges: np.ndarray
+    recording: np.ndarray
+    label: np.ndarray
+
+
+@dataclass(frozen=True)
+class Guide:
+    """What only the guided method needs."""
+
+    audio: Sequence[Recording]
+    """Those of `Bouts.recordings`, and then any that hold only examples."""
+    label: np.ndarray
+    """For each annotation, a position in `names`."""
+    names: list[str]
+    examples: Labelled
+    """The label of one that belongs to no bout's is -1."""
+    holders: np.ndarray
+    """For each example, the annotation that it lies in, or -1."""
+    call_length_s: float | None
+    """Of the labels without examples. None leaves it to the splitter."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +48,7 @@ class Bouts:
     """recording, row and frames, and in a project dataset too."""
     source: Callable[[pd.DataFrame], Source]
     """Gives the frames of a table like `recordings`, which is sorted by row."""
+    guide: Callable[[], Guide]
 
 
 class Calls(NamedTuple):
@@ -30,3 +57,12 @@ class Calls(NamedTuple):
     whether the box is the annotation itself."""
     outcome: np.ndarray
     """For each annotation, one of `outcomes.OUTCOMES` or `outcomes.OUTSIDE_BAND`."""
+    lengths: pd.DataFrame | None = None
+    """From the guided method: label, call_length_s, the source of that length, and the count of examples."""
+
+
+def by_recording(recording: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows of each recording."""
+    return {
+        int(str(k)): np.asarray(rows) for k, rows in pd.Series(recording).groupby(recording).indices.items()
+    }

@@ -9,27 +9,19 @@ from callbox.core.geometry import (
     in_mel,
     intersection,
     iou,
-    leaders,
-    nesting,
-    of_pairs,
     only_band,
-    only_time,
-    simultaneous,
     stacked,
-    survivors,
     weighted_means,
 )
 from callbox.core.image import Image
 from callbox.labels.outcomes import outcome_codes
-from callbox.labels.pairing import merged, pair
+from callbox.labels.pairing import pair
 from callbox.labels.rule import Rule
+from callbox.labels.verdict import Found, agree, as_drawn, concatenated, one_at_a_time, settle
 
-AGREE_IOU = 0.5
 DOUBT_SHARE = 0.3  # of rule.conf: a weaker box is not even in doubt
-SAME_TIME_SHARE = 0.3
 MIN_RESEMBLANCE = 0.15  # so that a clear note of a varied song stays a call
 FALLS_SHORT_SHARE = 0.5
-COVERED_SHARE = 0.5
 
 
 class Verdict(NamedTuple):
@@ -52,7 +44,8 @@ def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     trusted = _trusted(length_s, has_band, rule)
 
     # 2. Boxes that the views agree on become one. A view that misses it counts as confidence 0.
-    found, confidence = _agree(seen)
+    pooled, view = stacked(seen, 5)
+    found, confidence, _ = agree(Found(pooled[:, :4], pooled[:, 4], np.zeros_like(view)), view, len(seen))
     confident = at_least(confidence, DOUBT_SHARE * rule.conf)
     found, confidence = found[confident], confidence[confident]
 
@@ -65,11 +58,11 @@ def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     confidence = confidence * np.where(has_band[a], _band_fit(boxes, human, a), 1)
 
     # 5. One bird makes one call at a time: of boxes at one time, the best stays. That drops nested ones.
-    kept = _one_at_a_time(boxes, confidence, a)
+    kept = one_at_a_time(Found(boxes, confidence, a))
 
     # 6. The calls of one bout resemble each other, so a box unlike the others counts for less.
     confidence = confidence * _resemblance(boxes, confidence, a, kept)
-    kept = _one_at_a_time(boxes, confidence, a)
+    kept = one_at_a_time(Found(boxes, confidence, a))
     boxes, confidence, a = boxes[kept], confidence[kept], a[kept]
     sure = at_least(confidence, rule.conf)
 
@@ -77,40 +70,26 @@ def decide(human: np.ndarray, seen: list[np.ndarray], rule: Rule, image: Image) 
     short = _falls_short(boxes[sure], human, a[sure]) & has_band
     boxes[short[a], 2:] = human[a[short[a]], 2:]
 
-    # 8. Near-duplicates from overlapping annotations merge. Their annotations stay replaced.
-    replaced = trusted | (np.bincount(a[sure], minlength=len(human)) > 0)
-    calls = _joined(human, trusted, 1, boxes[sure], confidence[sure], a[sure])
-    kept = merged(calls[0], calls[1], rule.merge_iou, np.zeros_like(calls[2]))
-    calls = calls[0][kept], calls[1][kept], calls[2][kept]
-
-    # 9. Weak boxes that are no part of a call are in doubt, and so is an annotation without a call.
-    weak = ~sure & replaced[a] & ~_covered(boxes, calls[0])
-    doubts = _joined(human, ~replaced, 0, boxes[weak], confidence[weak], a[weak])
-    boxes, confidence, a = (np.concatenate(parts) for parts in zip(calls, doubts, strict=True))
-    doubtful = np.arange(len(a)) >= len(kept)
-    return Verdict(boxes, confidence, a, doubtful, outcome_codes(replaced, overlapped))
+    # 8 and 9. Near-duplicates merge. Weak boxes are in doubt, and so is an annotation without a call.
+    replaced, found_in = (
+        trusted | (np.bincount(a[sure], minlength=len(human)) > 0),
+        Found(boxes, confidence, a),
+    )
+    calls, recording = (
+        concatenated(as_drawn(human, trusted, 1), found_in.take(sure)),
+        np.zeros(len(human), int),
+    )
+    final, doubtful = settle(calls, found_in.take(~sure), human, replaced, recording, rule.merge_iou)
+    return Verdict(*final, doubtful, outcome_codes(replaced, overlapped))
 
 
 def _trusted(length_s: np.ndarray, has_band: np.ndarray, rule: Rule) -> np.ndarray:
     return rule.is_call_sized(length_s) & has_band
 
 
-def _agree(seen: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Edges are averaged by confidence, and the confidence is the mean of each view's best."""
-    pooled, view = stacked(seen, 5)
-    kept, cluster = np.unique(leaders(in_mel(pooled[:, :4]), pooled[:, 4], AGREE_IOU), return_inverse=True)
-    best = np.zeros((len(kept), len(seen)))
-    np.maximum.at(best, (cluster, view), pooled[:, 4])
-    return weighted_means(pooled[:, :4], pooled[:, 4], cluster), best.mean(axis=1)
-
-
 def _band_fit(boxes: np.ndarray, human: np.ndarray, annotation: np.ndarray) -> np.ndarray:
     """Against the annotation's tallest box, so that a loosely drawn band costs nothing."""
     return _against_best(iou(only_band(in_mel(boxes)), only_band(in_mel(human[annotation]))), annotation)
-
-
-def _one_at_a_time(boxes: np.ndarray, confidence: np.ndarray, annotation: np.ndarray) -> np.ndarray:
-    return survivors(only_time(boxes), confidence, SAME_TIME_SHARE, annotation, nesting)
 
 
 def _resemblance(
@@ -128,24 +107,6 @@ def _falls_short(calls: np.ndarray, human: np.ndarray, annotation: np.ndarray) -
     top_hz = _largest(calls[:, 3], annotation, len(human))
     span_hz = _largest(top_hz[annotation] - calls[:, 2], annotation, len(human))
     return (span_hz > 0) & (span_hz < FALLS_SHORT_SHARE * (human[:, 3] - human[:, 2]))
-
-
-def _covered(boxes: np.ndarray, calls: np.ndarray) -> np.ndarray:
-    boxes, calls = in_mel(boxes), in_mel(calls)
-    i, j = simultaneous(boxes, calls)
-    return _largest(of_pairs(nesting, boxes, i, calls, j), i, len(boxes)) >= COVERED_SHARE
-
-
-def _joined(
-    human: np.ndarray, chosen: np.ndarray, given: float, *found: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The chosen annotations as boxes of a given confidence, followed by the teacher's."""
-    boxes, confidence, annotation = found
-    return (
-        np.vstack([human[chosen], boxes]),
-        np.append(np.full(chosen.sum(), float(given)), confidence),
-        np.append(np.flatnonzero(chosen), annotation),
-    )
 
 
 def _against_best(values: np.ndarray, group: np.ndarray) -> np.ndarray:

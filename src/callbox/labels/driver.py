@@ -1,29 +1,36 @@
 """Running a method: on whole annotations for `callbox refine`, and on a project's clips for its stage."""
 
 from collections.abc import Callable
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from callbox.core.geometry import EDGES, at_least
 from callbox.datasets.clips import WHOLE, cut, outlines, recording_numbers
 from callbox.datasets.labelset import LabelSet
-from callbox.inference.detector import Detector
-from callbox.labels.calls import Bouts, Calls
+from callbox.datasets.store import Store
+from callbox.labels.calls import Bouts, Calls, Guide
 from callbox.labels.fused_clips import published_calls
+from callbox.labels.guide import make_guide
+from callbox.labels.guided import describe_lengths, guided_calls
 from callbox.labels.published import apply_rule
 from callbox.labels.rule import Rule
 from callbox.labels.teacher_views import consensus_calls
-from callbox.spectrograms.read import Frames
+from callbox.labels.teachers import Teacher
 
-METHODS = {"published": published_calls, "consensus": consensus_calls}
+METHODS: dict[str, Callable[[Bouts, Any, Rule], Calls]] = {
+    "guided": guided_calls,
+    "consensus": consensus_calls,
+    "published": published_calls,
+}
 
 # The label set, and the human boxes with their outcomes.
 Relabelled = tuple[LabelSet, pd.DataFrame]
 
 
-def find_calls(bouts: Bouts, teacher: Detector, rule: Rule) -> Calls:
+def find_calls(bouts: Bouts, teacher: Teacher, rule: Rule) -> Calls:
     """The calls in whole annotations, by the rule's method."""
     return METHODS[rule.method](bouts, teacher, rule)
 
@@ -31,9 +38,9 @@ def find_calls(bouts: Bouts, teacher: Detector, rule: Rule) -> Calls:
 def relabel(
     bouts: LabelSet,
     rule: Rule,
-    teacher: Callable[[], Detector],
+    teacher: Callable[[], Teacher],
     proposals: Callable[[], pd.DataFrame],
-    spectrograms: Path,
+    store: Store,
 ) -> Relabelled:
     """Put call boxes in place of the human boxes of bout-labelled clips.
 
@@ -42,10 +49,10 @@ def relabel(
         rule: The method and its thresholds.
         teacher: Opens the teacher. Only a method that masks calls it.
         proposals: Reads the teacher's boxes in these clips. Only the published rule calls it.
-        spectrograms: The folder of the stored spectrograms.
+        store: The project's spectrograms, recordings and examples.
     """
     if rule.masks:
-        return _by_annotation(bouts, teacher(), spectrograms, rule)
+        return _by_annotation(bouts, teacher(), store, rule)
     return _by_clip(bouts, proposals(), rule)
 
 
@@ -57,25 +64,55 @@ def _by_clip(bouts: LabelSet, proposals: pd.DataFrame, rule: Rule) -> Relabelled
     return LabelSet(bouts.clips, boxes), result.outcomes
 
 
-def _by_annotation(bouts: LabelSet, teacher: Detector, spectrograms: Path, rule: Rule) -> Relabelled:
+def _by_annotation(bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule) -> Relabelled:
     """Decided on whole annotations and only then cut into clips, so that overlapping clips agree."""
     clips = bouts.clips.assign(number=recording_numbers(bouts.clips))
     recordings = outlines(clips, ["number", "dataset", "recording"])
     parts_of = bouts.boxes.join(clips["number"], on="clip").groupby(["number", "annotation"], as_index=False)
     annotations = parts_of.agg(WHOLE | dict.fromkeys(["annotation_s", "label", "annotation_id"], "first"))
-    edges, number = annotations[EDGES].to_numpy(float), annotations["number"].to_numpy()
-    whole = Bouts(edges, number, recordings, partial(Frames, folder=spectrograms))
-    found, outcome = find_calls(whole, teacher, rule)
+    annotations = annotations.join(recordings[["dataset", "recording"]], on="number")
 
-    source = annotations.drop(columns=EDGES).take(found["annotation"].to_numpy()).reset_index(drop=True)
-    found = (
-        found.drop(columns="annotation").join(source).join(recordings[["dataset", "recording"]], on="number")
-    )
-    parts = cut(found, bouts.clips, teacher.metadata.spectrogram)
+    found, outcome = [], np.full(len(annotations), "", object)
+    # One dataset at a time, since a label may mean another kind of call in the next.
+    for dataset, own in annotations.groupby("dataset") if len(annotations) else [("", annotations)]:
+        calls, outcome[own.index] = _in_dataset(str(dataset), own, recordings, teacher, store, rule)
+        source = own.drop(columns=EDGES).take(calls["annotation"].to_numpy()).reset_index(drop=True)
+        found.append(calls.drop(columns="annotation").join(source))
+    whole = pd.concat(found, ignore_index=True).sort_values("number", kind="stable", ignore_index=True)
+
+    parts = cut(whole, bouts.clips, store.image)
     carried = ["confidence", "annotation", "annotation_s", "label", "annotation_id", "doubtful"]
     parts = parts[["clip", *EDGES]].join(
-        found[carried].take(parts["annotation"].to_numpy()).set_index(parts.index)
+        whole[carried].take(parts["annotation"].to_numpy()).set_index(parts.index)
     )
     doubtful = parts.pop("doubtful")
     labels = LabelSet(bouts.clips, parts[~doubtful], parts.loc[doubtful, ["clip", *EDGES, "annotation"]])
     return labels, bouts.boxes.assign(outcome=pd.array(outcome[parts_of.ngroup().to_numpy()], dtype="str"))
+
+
+def _in_dataset(
+    name: str, annotations: pd.DataFrame, recordings: pd.DataFrame, teacher: Teacher, store: Store, rule: Rule
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The boxes in one dataset's annotations, with the examples that lie in them, and the outcomes."""
+    used, number = np.unique(annotations["number"], return_inverse=True)
+    recordings = recordings.take(used).reset_index(drop=True)
+
+    @cache
+    def guide() -> Guide:
+        examples = store.examples(name)
+        names = pd.Index([*recordings["recording"], *examples["recording"]]).unique()
+        examples["number"] = names.get_indexer(pd.Index(examples["recording"]))
+        audio = store.open_recordings(name, names.tolist())
+        return make_guide(annotations.assign(number=number), examples, audio, store.call_length_s(name))
+
+    source = partial(store.frames, image=teacher.image)
+    calls = find_calls(
+        Bouts(annotations[EDGES].to_numpy(float), number, recordings, source, guide), teacher, rule
+    )
+    if calls.lengths is None:
+        return calls.boxes, calls.outcome
+    print(f"{name}: " + "\n  ".join(describe_lengths(calls.lengths)))
+    held = guide().holders >= 0
+    examples = pd.DataFrame(guide().examples.edges[held], columns=EDGES)
+    examples = examples.assign(confidence=1.0, annotation=guide().holders[held], doubtful=False)
+    return pd.concat([calls.boxes, examples], ignore_index=True), calls.outcome

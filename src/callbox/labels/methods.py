@@ -2,4 +2,4 @@
 
 from typing import Literal
 
-Method = Literal["published", "consensus"]
+Method = Literal["guided", "consensus", "published"]

@@ -6,9 +6,11 @@ import numpy as np
 
 from callbox.core.geometry import (
     TOLERANCE,
+    Measure,
     area,
     at_least,
     in_mel,
+    iou,
     of_pairs,
     overlap,
     simultaneous,
@@ -54,11 +56,13 @@ def pair(
     return Pairing(h, t, overlapped)
 
 
-def merged(boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray) -> np.ndarray:
+def merged(
+    boxes: np.ndarray, confidence: np.ndarray, min_iou: float, group: np.ndarray, measure: Measure = iou
+) -> np.ndarray:
     """The rows that are left when near-duplicates in each group merge into the most confident.
 
     A teacher box inside many human boxes repeats, and is compared only once.
     """
     repeats = (np.diff(group) == 0) & (np.diff(confidence) == 0) & (boxes[1:] == boxes[:-1]).all(axis=1)
     first = np.flatnonzero(np.append(True, ~repeats)[: len(boxes)])
-    return first[survivors(in_mel(boxes.take(first, 0)), confidence[first], min_iou, group[first])]
+    return first[survivors(in_mel(boxes.take(first, 0)), confidence[first], min_iou, group[first], measure)]

@@ -5,9 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from callbox.core.geometry import (
-    TOLERANCE,
-)
+from callbox.core.geometry import TOLERANCE
 from callbox.core.settings import PositiveShare, Settings
 from callbox.labels.methods import Method
 
@@ -20,7 +18,7 @@ class Rule(Settings):
 
     Attributes:
         method: "published" discards a clip with a human box that it cannot replace. "consensus" masks
-            that box, and makes better calls.
+            that box, and makes better calls. "guided" masks it too, and asks a splitter and no detector.
         conf: The lowest confidence of a teacher box that becomes a call.
         half_inside: The share of a teacher box that must lie inside the human box.
         call_cover: Also let a teacher box replace a call-sized human box that it covers.

@@ -1,5 +1,6 @@
 """A teacher's several views of the annotated audio, and the consensus on them, recording by recording."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -7,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from callbox.core.cluster import Worker, spread
-from callbox.core.geometry import EDGES, area, intersection, simultaneous
+from callbox.core.geometry import EDGES, area, at_least, iou, only_band, simultaneous, stacked
 from callbox.core.image import CLIP_FRAMES, FRAME_S, resampled, shaded
 from callbox.core.parallel import ordered_map
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import Window, windows
-from callbox.labels.calls import Bouts, Calls
+from callbox.labels.calls import Bouts, Calls, by_recording
 from callbox.labels.consensus import Verdict, decide
 from callbox.labels.outcomes import OUTCOMES, OUTSIDE_BAND
 from callbox.labels.rule import Rule
@@ -40,6 +41,8 @@ VIEWS = [
 ]
 VIEW_CONFIDENCE = 0.01
 STRIDE_FRAMES = 32
+BORDER_S = 0.15  # a box that ends this near its window's end is cut off
+SAME_BAND_IOU = 0.5
 
 # One recording's annotations, the windows that show them, and those windows' frames.
 Job = tuple[np.ndarray, list[Window], Part]
@@ -48,10 +51,9 @@ Job = tuple[np.ndarray, list[Window], Part]
 def consensus_calls(bouts: Bouts, teacher: Detector, rule: Rule) -> Calls:
     """Run the teacher on every view of the windows that show an annotation, and take the consensus."""
     image, recordings = teacher.metadata.spectrogram, bouts.recordings
-    edges = intersection(image.fill_band(bouts.edges), np.array([[0, np.inf, image.low_hz, image.high_hz]]))
+    edges = image.within_band(bouts.edges)
     in_band = np.flatnonzero(area(edges) > 0)
-    by_recording = pd.Series(in_band).groupby(bouts.recording[in_band])
-    groups = {int(str(k)): in_band[rows] for k, rows in by_recording.indices.items()}
+    groups = {k: in_band[rows] for k, rows in by_recording(bouts.recording[in_band]).items()}
     frames = recordings["frames"].to_numpy()
     shown = [_windows(edges[rows], frames[k], teacher.metadata.window_frames) for k, rows in groups.items()]
     counts = np.array([len(own) for own in shown], int)
@@ -93,8 +95,24 @@ def _one(teacher: Detector, rule: Rule, job: Job, worker: Worker) -> Verdict:
         return [_view(teacher, *part, view) for view in VIEWS]
 
     per_window = list(ordered_map(look, zip(shown, frames.read(worker.threads), strict=True), worker.threads))
-    seen = [np.concatenate(found) for found in zip(*per_window, strict=True)]
+    seen = [_across_windows(found, shown) for found in zip(*per_window, strict=True)]
     return decide(human, seen, rule, teacher.metadata.spectrogram)
+
+
+def _across_windows(seen: Sequence[np.ndarray], shown: Sequence[Window]) -> np.ndarray:
+    """The boxes that each window keeps. One that is cut off at its end goes on as the next one saw it."""
+    found, window = stacked(seen, 5)
+    kept = np.concatenate([[], *(one.keeps(boxes) for one, boxes in zip(shown, seen, strict=True))]) > 0
+    ends_s = np.array([(one.first, one.first + one.length) for one in shown]).reshape(-1, 2)[window] * FRAME_S
+    cut = np.abs(found[:, :2] - ends_s) < BORDER_S
+    i, j = simultaneous(found, found)
+    continues = (window[j] == window[i] + 1) & cut[i, 1] & cut[j, 0]
+    continues &= at_least(iou(only_band(found[i]), only_band(found[j])), SAME_BAND_IOU)
+    i, j = i[continues], j[continues]
+    start_s, end_s = found[:, 0].copy(), found[:, 1].copy()
+    np.maximum.at(end_s, i, found[j, 1])
+    np.minimum.at(start_s, j, found[i, 0])
+    return np.column_stack([start_s, end_s, found[:, 2:]])[kept]
 
 
 def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> np.ndarray:
@@ -108,4 +126,4 @@ def _view(teacher: Detector, window: Window, levels: np.ndarray, view: View) -> 
     pixels = (image.to_pixels(found[:, :4]) - shifts.repeat(2)) / scales.repeat(2)
     pixels = pixels.clip(0, np.repeat(levels.shape, 2))
     found[:, :4] = image.from_pixels(pixels + np.array([window.first, window.first, 0, 0]))
-    return found[window.keeps(found) & (pixels[:, 1::2] > pixels[:, ::2]).all(axis=1)]
+    return found[(pixels[:, 1::2] > pixels[:, ::2]).all(axis=1)]

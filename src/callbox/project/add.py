@@ -24,6 +24,7 @@ def add_dataset(
     audio: Path,
     annotations: Path | None,
     truth: Path | None,
+    examples: Path | None,
     *,
     holdout: bool,
     replace: bool,
@@ -49,14 +50,14 @@ def add_dataset(
     values["datasets"] = {**values["datasets"], name: settings}
     values["holdout"] = name if holdout else before.holdout
     dataset = parse_params(values).datasets[name]
-    print(f"{name}: " + "\n  ".join(ingest(dataset, audio, annotations, truth).notes))
+    print(f"{name}: " + "\n  ".join(ingest(dataset, audio, annotations, truth, examples).notes))
 
     sources = {Path("audio", below): path for below, path in find_recordings(audio).items()}
-    for part, tables in {"annotations": annotations, "truth": truth}.items():
+    for part, tables in {"annotations": annotations, "truth": truth, "examples": examples}.items():
         for path in table_files(tables) if tables else []:
             sources[Path(part, path.relative_to(tables) if tables and tables.is_dir() else path.name)] = path
     for output in [*OUTPUTS, METRICS]:
-        for given in filter(None, [audio, annotations, truth]):
+        for given in filter(None, [audio, annotations, truth, examples]):
             if given.resolve().is_relative_to(output.resolve()):
                 raise CallboxError(
                     f"{given} lies in {output}, which the pipeline overwrites. Move it elsewhere"

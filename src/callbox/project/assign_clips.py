@@ -26,19 +26,22 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     )
     spans["level"] = spans["dataset"].map({name: dataset.level for name, dataset in params.datasets.items()})
     _refuse_shared_holdout(spans, params.holdout)
-    copy = _copies(spans)
+    # Without call labels the bouts validate, once they are refined.
+    level = "call" if training_sets(params, "call") else "bout"
+    can_validate = spans["level"].isin(["call", level])
+    copy = _copies(spans, can_validate)
 
     whole = pd.concat(
         [table.assign(dataset=name) for name, table in sorted(annotations.items())], ignore_index=True
     )
-    teaching = spans["dataset"].isin(training_sets(params, "call")).to_numpy() & ~copy
+    teaching = spans["dataset"].isin(training_sets(params, level)).to_numpy() & ~copy
     first_parts = cut(whole, spans[teaching].reset_index(names="clip"), params.spectrogram).drop_duplicates(
         "annotation"
     )
     boxes = np.bincount(first_parts["clip"], minlength=len(spans))[teaching]
     if (labelled := np.count_nonzero(boxes)) < 2:
         raise CallboxError(
-            f"datasets: the call labels ({', '.join(training_sets(params, 'call'))}) cover {labelled} "
+            f"datasets: the {level} labels ({', '.join(training_sets(params, level))}) cover {labelled} "
             "recordings or minutes, and training and validation each need at least one"
         )
     spans.loc[teaching, "split"] = size_validation(spans[teaching], boxes, params.splits)
@@ -47,11 +50,11 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
         split in params.datasets[name].train_splits
         for name, split in zip(spans["dataset"], spans["split"], strict=True)
     ]
-    validates = (spans["level"] == "call") & (spans["split"] == "val")
+    validates = can_validate & (spans["split"] == "val")
     spans["use"] = np.select([copy, validates, np.array(trains)], ["none", "val", "train"], "none")
     # Validation audio never trains, under whatever other name it comes again.
     sound = spans["fingerprint"].where(spans["fingerprint"] != "")
-    spans.loc[(spans["level"] != "call") & sound.isin(sound[spans["use"] == "val"].dropna()), "use"] = "none"
+    spans.loc[~can_validate & sound.isin(sound[spans["use"] == "val"].dropna()), "use"] = "none"
 
     clips = make_clips(spans.drop(columns="random_key").assign(span_start_s=spans["start_s"]))
     human = cut(whole, clips, params.spectrogram)
@@ -69,9 +72,9 @@ def plan_clips(params: Params, indexes: Tables, annotations: Tables) -> tuple[pd
     return clips, human
 
 
-def _copies(spans: pd.DataFrame) -> np.ndarray:
-    """Call-labelled spans whose sound has come before. Two copies could fall into two splits."""
-    labelled = spans[(spans["level"] == "call") & (spans["fingerprint"] != "")]
+def _copies(spans: pd.DataFrame, can_validate: pd.Series) -> np.ndarray:
+    """Spans that could validate, and whose sound has come before. Two copies could fall into two splits."""
+    labelled = spans[can_validate & (spans["fingerprint"] != "")]
     recordings = labelled[["dataset", "recording", "fingerprint"]].drop_duplicates()
     later = pd.MultiIndex.from_frame(recordings[recordings["fingerprint"].duplicated()])
     return pd.MultiIndex.from_frame(spans[later.names]).isin(later)

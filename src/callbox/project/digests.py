@@ -1,11 +1,22 @@
-"""The files through which DVC sees the installed code and the `train.init` checkpoint."""
+"""The files through which DVC sees the installed code, and the model files that params.yaml names."""
 
 import hashlib
+import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from callbox.core.paths import DIGESTS, INIT_DIGEST, NAMED_INITS, PARAMS
+from callbox.core.paths import (
+    DIGESTS,
+    INIT_DIGEST,
+    MODEL_SUFFIXES,
+    MODELS,
+    NAMED_INITS,
+    PARAMS,
+    SPLITTER_USE,
+    TEACHER_DIGESTS,
+)
+from callbox.core.settings import NAME_PATTERN
 from callbox.core.sources import code_digest
 from callbox.project.dependencies import stage_files
 from callbox.project.pipeline import pipeline
@@ -24,12 +35,44 @@ def digest_files() -> dict[Path, bytes]:
                 listed[path] += stage.get("params", [])
     digests = {path: code_digest(stage_files(path.name, params)) for path, params in listed.items()}
     digests[INIT_DIGEST] = _init_digest()
+    digests |= _teacher_digests()
     return {path: f"format {FORMAT}\n{digest}\n".encode() for path, digest in digests.items()}
 
 
 def _init_digest() -> str:
-    with suppress(KeyError, TypeError, OSError):  # the stage `check` tells what is wrong
+    with suppress(KeyError, TypeError):  # the stage `check` tells what is wrong
         if (init := read_yaml(PARAMS)["train"]["init"]) not in NAMED_INITS:
-            with Path(init).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
+            return _file_digest(init)
+    return "no file"
+
+
+def _teacher_digests() -> dict[Path, str]:
+    """Whether each round is guided, and what its teacher's file holds. The rest of its rule is left out."""
+    digests = {SPLITTER_USE: "not used"}
+    with suppress(AttributeError, KeyError, TypeError):
+        params = read_yaml(PARAMS)
+        for name, round_ in params["rounds"].items():
+            is_guided = {**params["rule"], **round_.get("rule", {})}.get("method") == "guided"
+            teacher, content = round_.get("teacher", ""), "of the project"
+            if teacher.endswith(MODEL_SUFFIXES):
+                content = _file_digest(teacher)
+                if _is_free(stand_in := Path(f"{MODELS}/{teacher}")):
+                    digests[stand_in] = content
+            elif is_guided:
+                digests[SPLITTER_USE] = "used"
+            if re.fullmatch(NAME_PATTERN, name):
+                digests[TEACHER_DIGESTS / name] = f"{'splitter' if is_guided else 'detector'} {content}"
+    return digests
+
+
+def _is_free(stand_in: Path) -> bool:
+    """Whether it lies in models/ and would replace no model."""
+    if ".." in stand_in.parts or ":" in str(stand_in):
+        return False
+    return not stand_in.exists() or (stand_in.is_file() and stand_in.read_bytes().startswith(b"format "))
+
+
+def _file_digest(path: str) -> str:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
     return "no file"

@@ -15,13 +15,13 @@ from callbox.core.settings import NAME_RULE, Name, Settings
 from callbox.datasets.settings import Dataset, Fetch, Simulate
 from callbox.datasets.splits import Splits
 from callbox.labels.rule import Rule
-from callbox.models.schedule import Pretrain, Train
-from callbox.project.roles import scored_models, training_sets
+from callbox.models.schedule import Pretrain, SplitterSchedule, Train
+from callbox.project.roles import rule_for, scored_models, teacher_file, training_sets
 from callbox.project.rounds import Release, Round
 from callbox.project.yaml_files import read_yaml
 
 FORMAT = 1
-RESERVED = {"calls", "human", "ceiling", "release", "init"}
+RESERVED = {"calls", "human", "ceiling", "release", "init", "splitter"}
 
 
 class Params(Settings):
@@ -38,6 +38,7 @@ class Params(Settings):
     release: Release
     train: Train
     pretrain: Pretrain
+    splitter: SplitterSchedule = Field(default_factory=SplitterSchedule)
 
 
 def parse_params(values: Any) -> Params:
@@ -78,11 +79,9 @@ def _data_problems(params: Params) -> list[str]:
             problems.append(
                 f"holdout: scores need call labels, and datasets.{params.holdout}.level is {held.level}"
             )
-    if not training_sets(params, "call"):
+    if not training_sets(params, "call", "bout"):
         beside = f" beside the holdout ({params.holdout}), which cannot also train" if params.holdout else ""
-        problems.append(
-            f"datasets: none has level call{beside}. Add one with `callbox add NAME --level call ...`"
-        )
+        problems.append(f"datasets: none has level call or bout{beside}. Add one with `callbox add`")
     for name, dataset in params.datasets.items():
         if dataset.level == "call" and "val" in dataset.train_splits:
             problems.append(
@@ -104,8 +103,8 @@ def _recipe_problems(params: Params) -> list[str]:
     if params.release.labels not in usable:
         problems.append(f"release.labels: {params.release.labels} is none of {', '.join(usable)}")
     for name, round_ in params.rounds.items():
-        if round_.teacher not in usable:
-            problems.append(f"rounds.{name}.teacher: {round_.teacher} is none of {', '.join(usable)}")
+        if problem := _teacher_problem(params, name, usable):
+            problems.append(f"rounds.{name}.teacher: {round_.teacher} {problem}")
         chain = [name]
         while chain[-1] in params.rounds and chain[-1] not in chain[:-1]:
             chain.append(params.rounds[chain[-1]].teacher)
@@ -114,3 +113,20 @@ def _recipe_problems(params: Params) -> list[str]:
                 f"rounds.{name}.teacher: the teachers go round in a circle ({' <- '.join(chain)})"
             )
     return problems
+
+
+def _teacher_problem(params: Params, name: str, usable: list[str]) -> str | None:
+    teacher, method = params.rounds[name].teacher, rule_for(params, name).method
+    if path := teacher_file(params, name):
+        # DVC knows a teacher as models/TEACHER, which must not lead out of that folder.
+        if ".." in path.parts or path.drive:
+            return "leaves the project. Copy the model into it, where DVC can share it too"
+        return None
+    if teacher in usable or (teacher, method) == ("calls", "guided"):
+        return None
+    if teacher == "calls":
+        return (
+            "needs a dataset of level call beside the holdout, and there is none. Add one, give the path of "
+            "a detector, or set rule.method to guided"
+        )
+    return f"is none of {', '.join(usable)}, nor the path of an .onnx or .pt file"

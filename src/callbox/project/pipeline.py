@@ -94,7 +94,8 @@ def pipeline(from_source: bool) -> dict[str, Any]:
     results = [*roles, "baselines", "rounds", "rule", "spectrogram"]
     recordings, tables = at.RECORDINGS / key, at.TABLES / key
     proposals = at.PROPOSALS / f"{key}.parquet"
-    teacher = at.MODELS / "${item.teacher}/model.onnx"
+    # For a teacher that is a file, `digests` puts a stand-in at this path.
+    teacher = [at.MODELS / "${item.teacher}", at.TEACHER_DIGESTS / key]
     stages = {
         "digests": {"cmd": f"{start}digests", "always_changed": True, "outs": [at.DIGESTS.as_posix()]},
         "check": stage("check", [{at.PARAMS.name: None}], [at.INIT_DIGEST], []),
@@ -125,19 +126,20 @@ def pipeline(from_source: bool) -> dict[str, Any]:
         "init": stage(
             "init", ["train.init", "train.network", "pretrain", "spectrogram"], [at.INIT_DIGEST], [at.INIT]
         ),
+        "splitter": stage("splitter", ["splitter"], [at.LABELS / "calls", at.SPLITTER_USE], [at.SPLITTER]),
         "train_calls": train("calls"),
         "train": each("baselines", train(item)),
         # DVC finds a circle of teachers before any stage can, and its message shows these stages' names.
         "propose_from_teacher": each(
             "rounds",
-            stage(f"propose {key}", roles, [teacher, at.CLIPS], [proposals]),
+            stage(f"propose {key}", roles, [*teacher, at.CLIPS], [proposals]),
         ),
         "refine": each(
             "rounds",
             stage(
                 f"refine {key}",
                 [*roles, "rule", f"rounds.{key}"],
-                [at.CLIPS, proposals, teacher],
+                [at.CLIPS, at.TABLES, proposals, *teacher, at.SPLITTER],
                 [at.LABELS / key],
             ),
         ),

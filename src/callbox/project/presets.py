@@ -14,7 +14,7 @@ RECIPE = {
     **{section: {} for section in ("simulate", "fetch", "spectrogram", "splits", "rule")},
     "baselines": ["human"],
     "rounds": {"round1": {"teacher": "calls"}, "round2": {"teacher": "round1"}},
-    **{section: {} for section in ("release", "train", "pretrain")},
+    **{section: {} for section in ("release", "train", "pretrain", "splitter")},
 }
 
 DEMO_SITES = {
@@ -35,7 +35,12 @@ ZENODO = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "empty": {},
+    # A second round would ask the same splitter again.
+    "empty": {
+        "rule": {"method": "guided"},
+        "rounds": {"round1": {"teacher": "calls"}},
+        "release": {"labels": "round1"},
+    },
     "demo": {
         "datasets": {name: {"level": site["labels"]} for name, site in DEMO_SITES.items()},
         "holdout": "summit",

@@ -1,6 +1,9 @@
 """What the params mean: the datasets that train, the models that are scored, and each round's rule."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from callbox.core.paths import MODEL_SUFFIXES
 
 if TYPE_CHECKING:
     from callbox.labels.rule import Rule
@@ -13,7 +16,14 @@ def training_sets(params: "Params", *levels: str) -> list[str]:
 
 
 def scored_models(params: "Params") -> list[str]:
-    return ["calls", *params.baselines, *params.rounds]
+    """Without call labels there is no model `calls`."""
+    return [*(["calls"] if training_sets(params, "call") else []), *params.baselines, *params.rounds]
+
+
+def teacher_file(params: "Params", name: str) -> Path | None:
+    """None if the round's teacher is a model of the project."""
+    teacher = params.rounds[name].teacher
+    return Path(teacher) if teacher.endswith(MODEL_SUFFIXES) else None
 
 
 def rule_for(params: "Params", name: str) -> "Rule":

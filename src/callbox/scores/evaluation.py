@@ -63,4 +63,5 @@ def choose_threshold(detector: Detector, labels: LabelSet, spectrograms: Path) -
     """The detector's metadata with the threshold that gives the best F1 at IoU 0.5 on validation."""
     curve = Evaluation.run(detector, *labels.validation(), spectrograms).curves()["iou50"]
     best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
-    return detector.metadata.model_copy(update=best)
+    unscored = {} if labels.validates_on_calls else {"val_f1_iou50": None, "format": 2}
+    return detector.metadata.model_copy(update=best | unscored)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from callbox.core.files import write_bytes
 from callbox.core.parquet import write_table
 from callbox.core.paths import MODELS, SCORES, SPECTROGRAMS, TABLES
 from callbox.inference.detector import Detector
@@ -10,8 +11,11 @@ from callbox.scores.holdout import Holdout
 
 
 def run(params: Params, name: str) -> None:
+    if not (MODELS / name / "model.onnx").exists():  # `calls`, without call labels
+        write_bytes(b"There is no such model.\n", SCORES / name / "none")
+        return
     detector, out = Detector.open(MODELS / name / "model.onnx"), SCORES / name
-    validation = detector.metadata.model_dump(include={"threshold", "val_f1_iou50"})
+    validation = detector.metadata.model_dump(include={"threshold", "val_f1_iou50"}, exclude_none=True)
     write_table(pd.DataFrame([validation]), out / "validation.parquet")
     if params.holdout is None:
         return

@@ -7,23 +7,24 @@ from functools import partial
 import pandas as pd
 
 from callbox.core.parquet import read_table, write_table
-from callbox.core.paths import CLIPS, LABELS, MODELS, PROPOSALS, SPECTROGRAMS
+from callbox.core.paths import CLIPS, LABELS, PROPOSALS
 from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
-from callbox.inference.detector import Detector
+from callbox.datasets.store import Store
 from callbox.labels.driver import relabel
 from callbox.labels.outcomes import in_training, unreplaced_share
 from callbox.labels.rule import Rule
 from callbox.labels.selection import select_clips
 from callbox.project.params import Params
 from callbox.project.roles import rule_for, training_sets
+from callbox.project.round_teachers import teacher_of
 
 
 def run(params: Params, name: str) -> None:
     everything, rule, round_ = LabelSet.read(CLIPS), rule_for(params, name), params.rounds[name]
-    teacher = partial(Detector.for_hardware, MODELS / round_.teacher)
+    teacher = partial(teacher_of, params, name)
     proposals = partial(read_table, PROPOSALS / f"{name}.parquet")
     bouts = everything.of(training_sets(params, "bout"))
-    refined, outcomes = relabel(bouts, rule, teacher, proposals, SPECTROGRAMS)
+    refined, outcomes = relabel(bouts, rule, teacher, proposals, Store(params.datasets, params.spectrogram))
 
     # The bouts come first, so that their clips keep the numbers that proposals and outcomes use.
     labels = refined + everything.of(training_sets(params, "call", "background"))
@@ -32,12 +33,16 @@ def run(params: Params, name: str) -> None:
     write_table(outcomes, LABELS / name / OUTCOMES_FILE)
 
     if _tell_losses(name, rule, in_training(outcomes, labels.clips), len(labels.used_for("discarded"))):
-        best = proposals()["confidence"].to_numpy().max(initial=0)
         loss = "masks every bout box" if rule.masks else "discards every clip with a bout box"
+        advice = f"rule.conf is {rule.conf}. Lower it, or add examples."
+        if len(confidence := proposals()["confidence"]):
+            advice = (
+                f"The most confident box of its teacher, {round_.teacher}, has {confidence.max():.3f}; "
+                f"rule.conf is {rule.conf} and rule.half_inside is {rule.half_inside}. Lower them, or give "
+                "the teacher more labels or epochs."
+            )
         print(
-            f"WARNING: {name} {loss}, and learns its calls from the call labels alone. The most confident "
-            f"box of its teacher, {round_.teacher}, has {best:.3f}; rule.conf is {rule.conf} and "
-            f"rule.half_inside is {rule.half_inside}. Lower them, or give the teacher more labels or epochs.",
+            f"WARNING: {name} {loss}, and learns its calls from the call labels alone. {advice}",
             file=sys.stderr,
         )
 

@@ -51,10 +51,8 @@ def epochs(params: Params) -> pd.DataFrame:
     """What DVCLive logged, with the hold-out's F1 for the models that kept their epochs."""
     tables = []
     for name in [*scored_models(params), "release"]:
-        logs = {
-            key: pd.read_csv(CURVES / name / f"plots/metrics/{file}.tsv", sep="\t")
-            for key, file in LOGGED.items()
-        }
+        files = {key: CURVES / name / f"plots/metrics/{file}.tsv" for key, file in LOGGED.items()}
+        logs = {key: pd.read_csv(file, sep="\t") for key, file in files.items() if file.exists()}
         table = pd.DataFrame(
             {"model": name, "epoch": logs["box_loss"]["step"] + 1}
             | {key: log.iloc[:, -1] for key, log in logs.items()}

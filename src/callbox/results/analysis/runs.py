@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from callbox.core.errors import CallboxError, needs_extra
-from callbox.core.paths import DIGESTS, HOLDOUT_COUNTS, PARAMS, RECORDINGS
+from callbox.core.paths import DIGESTS, HOLDOUT_COUNTS, MODEL_SUFFIXES, PARAMS, RECORDINGS, TEACHER_DIGESTS
 
 SEED = "train.seed"
 # These stages cannot change a score.
@@ -55,6 +55,11 @@ def read_run(revision: str, project: Path) -> Run:
             setup |= _flat(stage.get("params", {}).get(PARAMS.name, {}))
             inputs = (dep for dep in stage.get("deps", []) if dep["path"].startswith(INPUTS))
             setup |= {dep["path"]: dep["md5"][:7] for dep in inputs}
+    # The params tell all about a round's teacher, unless that is a file.
+    files = {name for name, round_ in params["rounds"].items() if round_["teacher"].endswith(MODEL_SUFFIXES)}
+    setup = {
+        key: v for key, v in setup.items() if Path(key).parent != TEACHER_DIGESTS or Path(key).name in files
+    }
     table = pd.read_csv(io.StringIO(counts), converters={"model": str})
     if table.empty:
         raise CallboxError(f"{revision} has no hold-out, and so no score to compare")

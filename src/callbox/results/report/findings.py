@@ -21,10 +21,16 @@ def findings(params: Params, tables: Mapping[str, pd.DataFrame], counts: pd.Data
 
 
 def _scores(params: Params, last: str, steps: pd.DataFrame, site: pd.DataFrame) -> list[str]:
+    if not params.holdout and "calls" not in steps.index:
+        return [
+            "Nobody has labelled single calls here, so no F1 can be given.",
+            f"The threshold of {last}, {steps['threshold'][last]:.2f}, comes from its own refined labels.",
+            "Add a call-labelled site with --holdout to score the models.",
+        ]
     f1 = steps["f1_at_val_threshold" if params.holdout else "val_f1_iou50"]
-    result = f"{last} reaches an F1 of {f1[last]:.3f}, against {f1['calls']:.3f} with the call labels alone"
-    if "human" in f1:
-        result += f" and {f1['human']:.3f} with the bout boxes as drawn"
+    baselines = {"calls": "the call labels alone", "human": "the bout boxes as drawn"}
+    others = " and ".join(f"{f1[name]:.3f} with {labels}" for name, labels in baselines.items() if name in f1)
+    result = f"{last} reaches an F1 of {f1[last]:.3f}" + (others and f", against {others}")
     if not params.holdout:
         return [f"On validation, {result}.", "No site is held out, so nothing is known about new places."]
     size = f"{len(site):,} recordings, {site['annotations'].sum():,} calls"

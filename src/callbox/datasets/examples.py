@@ -1,0 +1,24 @@
+"""Reading a user's example calls."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from callbox.annotations.reading import read_annotations
+from callbox.annotations.types import Annotations
+from callbox.annotations.unnamed import for_only_recording
+from callbox.core.errors import CallboxError
+from callbox.datasets.limits import check_density
+
+
+def read_examples(
+    path: Path, columns: Mapping[str, str] | None, recordings: Collection[str], with_bouts: Collection[str]
+) -> Annotations:
+    """Not yet located. The bouts' `columns` apply if the examples have those headers too."""
+    try:
+        read = read_annotations(path, columns=columns)
+    except CallboxError:
+        read = read_annotations(path)
+    if read.boxes.empty:
+        raise CallboxError(f"{path} holds no examples")
+    check_density(read.boxes)
+    return for_only_recording(read, recordings, with_bouts)
