@@ -23,6 +23,7 @@ stages:
       - src/callbox/inference/splitter.py
       - src/callbox/labels/methods.py
       - src/callbox/labels/teachers.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -51,15 +52,17 @@ stages:
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
         - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/folder.py
         - src/callbox/annotations/names.py
+        - src/callbox/annotations/own_columns.py
         - src/callbox/annotations/raven.py
-        - src/callbox/annotations/reading.py
-        - src/callbox/annotations/rows.py
         - src/callbox/annotations/types.py
         - src/callbox/annotations/writing.py
         - src/callbox/annotations/xeno_canto.py
+        - src/callbox/core/bands.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/outputs.py
         - src/callbox/core/parallel.py
         - src/callbox/core/suffixes.py
         - src/callbox/datasets/settings.py
@@ -94,26 +97,40 @@ stages:
       deps:
         - data/recordings/${key}
         - src/callbox/annotations/audacity.py
+        - src/callbox/annotations/boxes.py
         - src/callbox/annotations/cells.py
         - src/callbox/annotations/columns.py
         - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/folder.py
         - src/callbox/annotations/locating.py
         - src/callbox/annotations/lookup.py
         - src/callbox/annotations/names.py
+        - src/callbox/annotations/own_columns.py
+        - src/callbox/annotations/placing.py
         - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
         - src/callbox/annotations/rows.py
+        - src/callbox/annotations/sequences.py
         - src/callbox/annotations/types.py
         - src/callbox/annotations/unnamed.py
+        - src/callbox/annotations/workbook.py
         - src/callbox/annotations/xeno_canto.py
+        - src/callbox/audio/ffmpeg.py
         - src/callbox/audio/folder.py
+        - src/callbox/audio/framing.py
         - src/callbox/audio/headers.py
+        - src/callbox/audio/mixing.py
         - src/callbox/audio/recording.py
+        - src/callbox/audio/sndfile.py
+        - src/callbox/audio/stream.py
+        - src/callbox/core/bands.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
+        - src/callbox/core/outputs.py
         - src/callbox/core/parquet.py
         - src/callbox/core/suffixes.py
+        - src/callbox/datasets/channels.py
         - src/callbox/datasets/examples.py
         - src/callbox/datasets/ingest.py
         - src/callbox/datasets/limits.py
@@ -131,8 +148,13 @@ stages:
       deps:
         - data/recordings/${key}/audio
         - data/tables/${key}/recordings.parquet
+        - src/callbox/audio/ffmpeg.py
+        - src/callbox/audio/framing.py
         - src/callbox/audio/headers.py
+        - src/callbox/audio/mixing.py
         - src/callbox/audio/recording.py
+        - src/callbox/audio/sndfile.py
+        - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -176,6 +198,7 @@ stages:
     cmd: python src/stage.py labels calls
     deps:
       - data/clips
+      - src/callbox/core/bands.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -199,6 +222,7 @@ stages:
       deps:
         - data/clips
         - data/truth
+        - src/callbox/core/bands.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -220,8 +244,13 @@ stages:
     cmd: python src/stage.py init
     deps:
       - data/digests/train.init
+      - src/callbox/audio/ffmpeg.py
+      - src/callbox/audio/framing.py
       - src/callbox/audio/headers.py
+      - src/callbox/audio/mixing.py
       - src/callbox/audio/recording.py
+      - src/callbox/audio/sndfile.py
+      - src/callbox/audio/stream.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -235,6 +264,7 @@ stages:
       - src/callbox/datasets/simulate/voices.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -269,8 +299,13 @@ stages:
     deps:
       - data/labels/calls
       - data/digests/teachers/any.splitter
+      - src/callbox/audio/ffmpeg.py
+      - src/callbox/audio/framing.py
       - src/callbox/audio/headers.py
+      - src/callbox/audio/mixing.py
       - src/callbox/audio/recording.py
+      - src/callbox/audio/sndfile.py
+      - src/callbox/audio/stream.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -292,6 +327,7 @@ stages:
       - src/callbox/datasets/store.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -333,6 +369,7 @@ stages:
     deps:
       - data/labels/calls
       - models/init
+      - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -343,6 +380,7 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -378,6 +416,7 @@ stages:
       deps:
         - data/labels/${item}
         - models/init
+        - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -388,6 +427,7 @@ stages:
         - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -424,8 +464,13 @@ stages:
         - models/${item.teacher}
         - data/digests/teachers/${key}
         - data/clips
+        - src/callbox/audio/ffmpeg.py
+        - src/callbox/audio/framing.py
         - src/callbox/audio/headers.py
+        - src/callbox/audio/mixing.py
         - src/callbox/audio/recording.py
+        - src/callbox/audio/sndfile.py
+        - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -441,6 +486,7 @@ stages:
         - src/callbox/inference/proposals.py
         - src/callbox/labels/methods.py
         - src/callbox/labels/rule.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -471,8 +517,13 @@ stages:
         - data/digests/teachers/${key}
         - models/splitter
         - src/callbox/annotations/names.py
+        - src/callbox/audio/ffmpeg.py
+        - src/callbox/audio/framing.py
         - src/callbox/audio/headers.py
+        - src/callbox/audio/mixing.py
         - src/callbox/audio/recording.py
+        - src/callbox/audio/sndfile.py
+        - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -508,6 +559,7 @@ stages:
         - src/callbox/labels/teacher_views.py
         - src/callbox/labels/teachers.py
         - src/callbox/labels/verdict.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -544,6 +596,7 @@ stages:
       deps:
         - data/labels/${key}
         - models/init
+        - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -554,6 +607,7 @@ stages:
         - src/callbox/datasets/labelset.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -590,6 +644,7 @@ stages:
       - models/calls
       - data/tables
       - data/spectrograms
+      - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -601,6 +656,7 @@ stages:
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/inference/proposals.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -625,6 +681,7 @@ stages:
         - models/${item}
         - data/tables
         - data/spectrograms
+        - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -636,6 +693,7 @@ stages:
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -660,6 +718,7 @@ stages:
         - models/${key}
         - data/tables
         - data/spectrograms
+        - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
@@ -671,6 +730,7 @@ stages:
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
+        - src/callbox/models/integrity.py
         - src/callbox/models/loading.py
         - src/callbox/models/metadata.py
         - src/callbox/models/network/__init__.py
@@ -708,6 +768,7 @@ stages:
     deps:
       - data/labels/release
       - models/init
+      - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -718,6 +779,7 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
+      - src/callbox/models/integrity.py
       - src/callbox/models/loading.py
       - src/callbox/models/metadata.py
       - src/callbox/models/network/__init__.py
@@ -752,6 +814,7 @@ stages:
       - data/scores
       - data/labels
       - data/truth
+      - src/callbox/core/bands.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -830,8 +893,13 @@ stages:
       - data/clips
       - data/proposals
       - data/labels
+      - src/callbox/audio/ffmpeg.py
+      - src/callbox/audio/framing.py
       - src/callbox/audio/headers.py
+      - src/callbox/audio/mixing.py
       - src/callbox/audio/recording.py
+      - src/callbox/audio/sndfile.py
+      - src/callbox/audio/stream.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py

@@ -1,6 +1,6 @@
-"""Kill a small pipeline and `detect` at random moments, finish them, and compare with undisturbed runs.
+"""Kill a small pipeline, `detect`, `add` and `remove` at random moments, finish them, and compare.
 
-python benchmarks/faults.py [pipeline] [detect] [--moments N] [--seed N]
+python benchmarks/faults.py [pipeline] [detect] [add] [--moments N] [--seed N]
 
 Half of the runs get Ctrl-C and half SIGKILL. Each has one core, and the cores work side by side. For Linux.
 """
@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,8 @@ SMALL = {
     "train.teacher_epochs": 16,
     "train.epochs": 4,
 }
+# What a command says if it was killed only after it had finished.
+FINISHED = ("There is a dataset new already", "There is no dataset")
 CORES = queue.Queue()
 
 
@@ -53,10 +56,10 @@ def contents(folder):
     }
 
 
-def attempt(start, command, folder, fault=None):
+def attempt(start, command, folder, fault=None, inspect=None):
     """The seconds of the last run, the files that it leaves, and what went wrong on the way.
 
-    None if the first run ended before its signal.
+    None if the first run ended before its signal. `inspect` lists what is wrong after the signal.
     """
     shutil.copytree(start, folder)
     core, problems = CORES.get(), []
@@ -78,15 +81,17 @@ def attempt(start, command, folder, fault=None):
                     with contextlib.suppress(ProcessLookupError):
                         os.killpg(first.pid, fault[1])
                     first.communicate()
+            problems += inspect(folder, fault[1]) if inspect else []
         started = time.perf_counter()
-        if (last := subprocess.run(words, **options)).returncode:
+        last = subprocess.run(words, **options)
+        if last.returncode and not (fault and any(words in last.stdout for words in FINISHED)):
             problems.append(f"the next run failed: {last.stdout[-1000:]}")
         return time.perf_counter() - started, contents(folder), problems
     finally:
         CORES.put(core)
 
 
-def disturb(name, start, command, work, moments, rng):
+def disturb(name, start, command, work, moments, rng, inspect=None):
     """The number of runs that came out wrong. The undisturbed one stays in `work / name`."""
     seconds, expected, problems = attempt(start, command, work / name)
     assert not problems, problems
@@ -97,7 +102,7 @@ def disturb(name, start, command, work, moments, rng):
 
     def trial(fault):
         folder = work / f"{name}-{fault[0]}"
-        while not (result := attempt(start, command, folder, fault)):
+        while not (result := attempt(start, command, folder, fault, inspect)):
             shutil.rmtree(folder)
             fault = 0.8 * fault[0], fault[1]
         _, found, problems = result
@@ -117,9 +122,48 @@ def disturb(name, start, command, work, moments, rng):
     return wrong
 
 
+def whole_or_nothing(start, end, folder, sign):
+    """After Ctrl-C a project is as before or as after. After a kill, `callbox check` makes it so."""
+    staged = run("git", "add", "--all", "--dry-run", cwd=folder)
+    if sign == signal.SIGKILL:
+        subprocess.run(["callbox", "check"], cwd=folder, env=ENVIRONMENT, capture_output=True)
+    problems = ["Git would stage audio"] if ".flac" in staged else []
+    return problems + ([] if contents(folder) in (contents(start), contents(end)) else ["it is half done"])
+
+
+def disturb_datasets(work, moments, rng):
+    """A first `add`, one that turns calls into bouts, `remove`, and two `add`s at once."""
+    for level, end_s in {"call": 1.2, "bout": 9}.items():
+        (work / f"{level}.csv").write_text(f"file,start,end\n0.flac,1,{end_s}\n")
+
+    def add(name, level):
+        tables = ["--annotations", work / f"{level}.csv", "--level", level]
+        return ["callbox", "add", name, "--audio", work / "audio", *tables]
+
+    start, wrong = work / "bare", 0
+    run("callbox", "init", start)
+    steps = {
+        "add": add("new", "call"),
+        "replace": [*add("new", "bout"), "--replace"],
+        "remove": ["callbox", "remove", "new"],
+    }
+    for name, command in steps.items():
+        wrong += disturb(
+            name, start, command, work, moments, rng, partial(whole_or_nothing, start, work / name)
+        )
+        start = work / name
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: run(*add(name, "bout"), cwd=start), ["one", "two"]))
+    both = all(f"{name}:" in (start / "params.yaml").read_text() for name in ("one", "two"))
+    print(f"two at once: {'both are there' if both else 'one is lost'}")
+    return wrong + (not both)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("parts", nargs="*", default=["pipeline", "detect"], help="pipeline, detect")
+    parser.add_argument(
+        "parts", nargs="*", default=["pipeline", "detect", "add"], help="pipeline, detect, add"
+    )
     parser.add_argument("--moments", type=int, default=30, help="for each part")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -129,13 +173,17 @@ def main():
     rng, wrong = np.random.default_rng(arguments.seed), 0
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
-        run("callbox", "init", work / "project", "--preset", "demo")
-        set_params(work / "project", SMALL)
-        moments = {part: arguments.moments * (part in arguments.parts) for part in ("pipeline", "detect")}
-        wrong += disturb("pipeline", work / "project", ["dvc", "repro"], work, moments["pipeline"], rng)
-
         for number in range(12):
             recording(work / "audio" / f"{number}.flac", 300, start_s=20 * number)
+        if "add" in arguments.parts:
+            wrong += disturb_datasets(work, arguments.moments, rng)
+        moments = {part: arguments.moments * (part in arguments.parts) for part in ("pipeline", "detect")}
+        if not any(moments.values()):
+            sys.exit(bool(wrong))
+
+        run("callbox", "init", work / "project", "--preset", "demo")
+        set_params(work / "project", SMALL)
+        wrong += disturb("pipeline", work / "project", ["dvc", "repro"], work, moments["pipeline"], rng)
         (work / "empty").mkdir()
         model = work / "pipeline/models/release/model.onnx"
         detect = ["callbox", "detect", work / "audio", "--model", model, "-o", "out", "--format", "raven"]

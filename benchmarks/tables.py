@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 
 from callbox.annotations.locating import read_located
+from callbox.annotations.output import write_annotations
 from callbox.annotations.reading import read_annotations
-from callbox.annotations.writing import write_annotations
 
 DURATION_S = 3600.0
 BOXES_PER_TABLE = 10

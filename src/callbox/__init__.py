@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from callbox.core.errors import CallboxError
 
 if TYPE_CHECKING:
+    from callbox.annotations.output import write_annotations
     from callbox.annotations.reading import read_annotations
-    from callbox.annotations.writing import write_annotations
     from callbox.commands.comparison import Comparison, compare
     from callbox.commands.detection import detect
     from callbox.commands.refinement import refine
@@ -41,7 +41,7 @@ _HOMES = {
     "read_annotations": "annotations.reading",
     "refine": "commands.refinement",
     "score": "commands.scoring",
-    "write_annotations": "annotations.writing",
+    "write_annotations": "annotations.output",
 }
 
 

@@ -20,11 +20,15 @@ app = typer.Typer(
 )
 
 Format = Literal["csv", "raven", "audacity", "json"]
-Table = Annotated[Path, Argument(help="A Raven, Audacity, xeno-canto or CSV table, or a folder of them.")]
+Table = Annotated[
+    Path, Argument(help="A Raven, Audacity, xeno-canto or CSV table, a workbook, or a folder of them.")
+]
 Model = Annotated[
     Path, Option(help="A model.onnx (fastest on a CPU) or model.pt (for a GPU; needs the extra `train`).")
 ]
-Channel = Annotated[int | None, Option(min=1, help="The channel to use, from 1. Default: a mix of all.")]
+Channel = Annotated[
+    int | None, Option(min=1, help="The channel to use, from 1. Default: a table's own, or a mix.")
+]
 Examples = Annotated[
     Path | None, Option(help="A table with a few calls of each label, drawn as you want them all.")
 ]
@@ -47,8 +51,12 @@ Column = Annotated[
     list[str] | None,
     Option(
         metavar="OURS=THEIRS",
-        help="Name a column that callbox does not know, as in start_s=Onset. Repeatable.",
+        help="Name a column by its header or number, as in start_s=Onset, or start_s=1. Repeatable.",
     ),
+]
+Overwrite = Annotated[
+    bool,
+    Option("--overwrite", help="Also replace files that callbox did not write, or that you have edited."),
 ]
 
 
@@ -130,12 +138,24 @@ def add(
 
 
 @app.command()
+@needs_extra("callbox remove")
+def remove(name: Annotated[str, Argument(help="The dataset's name.")]) -> None:
+    """Take a dataset out of the project in this folder."""
+    from callbox.project.remove import remove_dataset
+
+    remove_dataset(name)
+    print(f"Removed {name}. Your originals stay as they are, and so does the copy in DVC's cache.")
+
+
+@app.command()
 @needs_extra("callbox check")
 def check() -> None:
-    """Check params.yaml of the project in this folder."""
+    """Check params.yaml of the project in this folder, and undo an `add` or `remove` that was killed."""
+    from callbox.project.changes import one_at_a_time
     from callbox.stages.runner import run_stage
 
-    run_stage("check")
+    with one_at_a_time():
+        run_stage("check")
     print("params.yaml is in order.")
 
 
@@ -157,35 +177,40 @@ def upgrade() -> None:
 @app.command()
 def convert(
     file: Table,
-    to: Annotated[Format, Option(help="The format to write.")] = "csv",
+    to: Annotated[
+        Format | None,
+        Option(
+            "--to", "--format", help="Default: by the output's suffix, else the input's. Without -o, csv."
+        ),
+    ] = None,
     out: Annotated[
-        Path | None,
+        str | None,
         Option(
             "--out", "-o", help="A file, or a folder for a table per recording. Default: standard output."
         ),
     ] = None,
     where: Where = None,
     column: Column = None,
+    audio: Annotated[
+        Path | None, Option(help="The folder of recordings, for their real names, paths and lengths.")
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Write annotations in another format."""
-    from callbox.annotations.reading import read_annotations
-    from callbox.annotations.writing import format_annotations, write_annotations
-    from callbox.core.files import protect_inputs
+    from callbox.commands import conversion
 
-    read = read_annotations(file, columns=dict(_pairs(column)), where=_filters(where), doubtful=True)
-    if out is None:
-        sys.stdout.buffer.write(format_annotations(read.boxes, to).encode())
-    else:
-        protect_inputs(out, file)
-        write_annotations(read.boxes, to, out, recordings=read.mentioned)
-    _tell(*read.notes)
+    text, notes = conversion.convert(
+        file, out, to, audio=audio, columns=dict(_pairs(column)), where=_filters(where), overwrite=overwrite
+    )
+    sys.stdout.buffer.write(text.encode())
+    _tell(*notes)
 
 
 @app.command()
 def refine(
     annotations: Table,
     audio: Annotated[Path, Option(help="The folder of recordings, or the one recording.")],
-    out: Annotated[Path, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
+    out: Annotated[str, Option("--out", "-o", help="A file, or a folder for a table per recording.")],
     examples: Examples = None,
     call_length: CallLength = None,
     model: Annotated[
@@ -201,6 +226,10 @@ def refine(
     where: Where = None,
     column: Column = None,
     channel: Channel = None,
+    format: Annotated[
+        Format | None, Option(help="Default: by the output's suffix, else the input's.")
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Replace bout boxes by one box per call. It needs no model, and a few examples help."""
     from callbox.commands import refinement
@@ -219,6 +248,8 @@ def refine(
         channel=channel,
         columns=dict(_pairs(column)),
         where=_filters(where),
+        format=format,
+        overwrite=overwrite,
     )
     doubtful = (result.boxes["review"] != "").sum() if "review" in result.boxes else 0
     review = f", and {doubtful:,} doubtful boxes for review" if doubtful else ""
@@ -243,8 +274,9 @@ def detect(
         float, Option(help="Join calls in one band that are at most this many seconds apart.")
     ] = 0,
     channel: Channel = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Find the calls in recordings. The exit status is 1 if any recording could not be read.
+    """Find the calls in recordings. The exit status is 1 if any recording could not be read whole.
 
     With CALLBOX_RAY set to a Ray cluster's address, the work is done there.
     """
@@ -259,14 +291,21 @@ def detect(
         phrase_gap_s=phrase_gap,
         channel=channel,
         return_boxes=False,
+        overwrite=overwrite,
     )
-    failed = result.recordings["status"] == "failed"
-    calls = result.recordings["detections"].sum()
+    listed = result.recordings
+    counts, said = listed["status"].value_counts(), listed[listed["problem"] != ""]
+    openings = {"failed": "Skipped", "partial": "Partly read", "done": "Note on"}
+    others = "".join(f", {counts[status]:,} {status}" for status in ("partial", "failed") if status in counts)
     _tell(
-        *(f"Skipped {problem}" for problem in result.recordings["problem"][failed]),
-        f"{(~failed).sum():,} of {len(failed):,} recordings done. Wrote {calls:,} calls to {out}",
+        *(
+            f"{openings[status]} {problem}"
+            for status, problem in zip(said["status"], said["problem"], strict=True)
+        ),
+        f"{counts.get('done', 0):,} of {len(listed):,} recordings done{others}. "
+        f"Wrote {listed['detections'].sum():,} calls to {out}",
     )
-    if failed.any():
+    if others:
         raise typer.Exit(1)
 
 
@@ -281,7 +320,11 @@ def score(
     where: Where = None,
     column: Column = None,
 ) -> None:
-    """Score detections against annotations."""
+    """Score detections against annotations.
+
+    --column and --where apply to each side that they fit. For one side alone, start them with `detections:`
+    or `annotations:`.
+    """
     from callbox.commands import scoring
     from callbox.scores import matching
 

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callbox.annotations.locating import read_located
+from callbox.annotations.output import write_annotations
 from callbox.annotations.reading import read_annotations
 from callbox.annotations.types import FORMATS
-from callbox.annotations.writing import format_annotations, write_annotations
+from callbox.annotations.writing import format_annotations
 from callbox.core.errors import CallboxError
 
 COLUMNS = ["recording", "start_s", "end_s", "low_hz", "high_hz", "label"]
@@ -74,14 +75,14 @@ def test_our_csv():
     ]
 
 
-@pytest.mark.parametrize(("durations_s", "begin_s"), [({"s1/a.wav": 60.0}, "60.25"), (None, "5.25")])
+@pytest.mark.parametrize(("durations_s", "begin_s"), [({"s1/a.wav": 60.0}, "60.25"), (None, "0.25")])
 def test_raven_times_run_on_across_files(durations_s, begin_s):
     text = format_annotations(BOXES, "raven", durations_s=durations_s)
     rows = list(csv.DictReader(io.StringIO(text), delimiter="\t"))
     assert [row["Selection"] for row in rows] == ["1", "2", "3"]
-    names = ["Begin Time (s)", "File Offset (s)", "Begin File", "Begin Path"]
+    names = ["Begin Time (s)", "File Offset (s)", "Begin File", "recording"]
     assert [rows[1][name] for name in names] == [begin_s, "0.25", "a.wav", "s2/a.wav"]
-    assert rows[0]["Annotation"] == "'=1+1"
+    assert rows[0]["Annotation"] == "'=1+1" and "Begin Path" not in rows[0]
 
 
 def test_json_has_xeno_cantos_fields():

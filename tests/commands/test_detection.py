@@ -12,7 +12,7 @@ import torch
 from projects import copy_source, edit, run, summary
 
 import callbox
-from callbox.commands import detection
+from callbox.commands import detect_folder
 from callbox.commands.journal import open_journal
 from callbox.core import cluster
 from callbox.core.geometry import EDGES
@@ -88,7 +88,7 @@ def test_writing_in_parts_gives_the_same_files(audio, model, tmp_path, format, m
     result = callbox.detect(audio, model)
     whole = tmp_path / "whole" / (f"detections.{format}" if format in {"csv", "json"} else "")
     files = callbox.write_annotations(result.boxes, format, whole, recordings=result.recordings["recording"])
-    monkeypatch.setattr(detection, "PART_BOXES", 1)
+    monkeypatch.setattr(detect_folder, "PART_BOXES", 1)
     assert callbox.detect(audio, model, tmp_path / "parts", format=format, return_boxes=False).boxes.empty
     assert all((tmp_path / "parts" / file.name).read_bytes() == file.read_bytes() for file in files)
 
@@ -202,6 +202,15 @@ class Payload:
 
     def __reduce__(self):
         return os.mkdir, (str(self.path),)
+
+
+@pytest.mark.parametrize("suffix", [".onnx", ".pt"])
+def test_one_changed_byte_of_the_weights_is_refused(audio, model, tmp_path, suffix):
+    content = bytearray(model.with_suffix(suffix).read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / f"model{suffix}").write_bytes(content)
+    with pytest.raises(callbox.CallboxError, match="not a callbox model"):
+        callbox.detect(audio, tmp_path / f"model{suffix}")
 
 
 def test_other_files_are_no_models_and_run_no_code(audio, model, tmp_path):

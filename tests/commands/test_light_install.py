@@ -10,7 +10,19 @@ from projects import ROOT, imported, run
 import callbox
 
 HEAVY = [
-    *["PIL", "cloudpickle", "dvc", "dvclive", "jinja2", "matplotlib", "onnx", "ray", "requests", "ruamel"],
+    *[
+        "PIL",
+        "cloudpickle",
+        "dvc",
+        "dvclive",
+        "filelock",
+        "jinja2",
+        "matplotlib",
+        "onnx",
+        "ray",
+        "requests",
+        "ruamel",
+    ],
     *["scmrepo", "torch", "ultralytics"],
 ]
 ADVICE = "pip install './callbox[train]'"

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -52,6 +53,8 @@ def test_its_models_labels_and_journal_open(released_project, tmp_path, monkeypa
     opened, real = [], recording.open_recording
     monkeypatch.setattr(recording, "open_recording", lambda *given: opened.append(given) or real(*given))
 
+    one = callbox.detect(min(Path(AUDIO).iterdir()), MODEL, found, conf=0.001, format="audacity")
+    assert len(one.boxes) < len(before) == len(callbox.read_annotations(found).boxes)
     result = callbox.detect(AUDIO, MODEL, found, conf=0.001)
     assert len(opened) == 4, "calls of the older code were served"
     assert not list(found.glob("*.txt")), "the journal no longer knows the tables that it wrote"

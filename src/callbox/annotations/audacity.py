@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,9 @@ from callbox.annotations.types import DOUBTFUL, DOUBTFUL_SUFFIX, REVIEW, Layout,
 HEADER = ("start_s", "end_s", "label", "low_hz", "high_hz")
 UNDEFINED_HZ = -1
 _LABEL_LINE = re.compile(r'[ "]*-?(\d+\.\d+[ "]*,|\d*[.,]\d+[ "]*[\t;]|\d+[ "]*[\t;][ "]*\d+(?![\w -]))')
+# How other tools add a confidence to the label: BirdNET, HawkEars and Nighthawk.
+_SHARE = r"(0|1|0?[.,]\d+|1[.,]0+)"
+_SCORED = re.compile(rf"([^\t]++)\t{_SHARE}|(.+); ?([01][.,]\d+)|(.+?) ?\(([01][.,]\d+)\)")
 
 
 def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
@@ -35,6 +39,12 @@ def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
         line = separator.join(cells)
         if not cells or (not rows and len(cells) == 1 and not re.match(r"\s*\d+[.,]\d+(\s|$)", line)):
             continue
+        if (
+            len(cells) == 4
+            and _SCORED.fullmatch(scored := "\t".join(cells[2:]))
+            and re.search(r"[^\d.,]", cells[2])
+        ):
+            cells[2:] = [scored]
         is_band = cells[0].strip() == "\\"
         if len(cells) not in ((3,) if is_band else (2, 3)):
             expected = "a backslash and two frequencies" if is_band else "start, end and label"
@@ -47,8 +57,20 @@ def parse(text: str, problem: Callable[[int, str], None]) -> Sheet | None:
         else:
             problem(row, "a frequency line with no label line before it")
         band_may_follow = bool(labels) and not is_band
-    columns = [pa.array([label[i] for label in labels], TEXT) for i in range(len(HEADER))]
-    return Sheet("audacity", HEADER, columns, np.array(rows, dtype=np.int64), separator)
+    header = (*HEADER, "confidence") if _split_scores(labels) else HEADER
+    columns = [pa.array([label[i] for label in labels], TEXT) for i in range(len(header))]
+    return Sheet("audacity", header, columns, np.array(rows, dtype=np.int64), separator)
+
+
+def _split_scores(labels: list[list[str]]) -> bool:
+    """Move the confidence out of each label, if all end in one."""
+    scored = list(takewhile(bool, (_SCORED.fullmatch(label[2]) for label in labels)))
+    if not labels or len(scored) < len(labels):
+        return False
+    for label, found in zip(labels, filter(None, scored), strict=True):
+        label[2], confidence = filter(None, found.groups())
+        label.append(confidence)
+    return True
 
 
 def _separator(text: str) -> str | None:

@@ -13,6 +13,7 @@ from callbox.annotations.types import DECIMALS
 
 TEXT = pa.large_string()
 _MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none", "-"], TEXT)
+_BLANK = pa.array(["", "NA"], TEXT)
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$"
 _CLOCK = re.compile(r"(?:(\d{1,4}):(?=[0-5]?\d:))?(\d{1,5}):([0-5]\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"([1-9]\d{0,2}([,.' \u2019])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
@@ -26,6 +27,15 @@ def mask(values: pa.Array) -> np.ndarray:
 
 def is_empty(cells: pa.Array) -> np.ndarray:
     return mask(pc.equal(pc.binary_length(cells), 0))
+
+
+def holds_nothing(cells: pa.Array | pa.ChunkedArray) -> bool:
+    def is_blank(part: pa.Array) -> bool:
+        texts = pc.fill_null(pc.cast(part, TEXT), "")
+        return bool(mask(pc.is_in(pc.utf8_trim_whitespace(whole(texts)), _BLANK)).all())
+
+    first = cells[0].as_py() if len(cells) else "no rows"
+    return (first is None or str(first).strip() in ("", "NA")) and is_blank(cells)
 
 
 def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -86,7 +96,10 @@ def doubtful_numbers(columns: list[pa.Array], table: np.ndarray, separator: str)
 
 
 def guarded(cells: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(cells, f"^('*{_FORMULA})", r"'\1")
+    is_negative_number = pc.match_substring_regex(cells, r"^-\d+([.,]\d+)?([eE][+-]?\d+)?$")
+    return pc.if_else(
+        is_negative_number, cells, pc.replace_substring_regex(cells, f"^('*{_FORMULA})", r"'\1")
+    )
 
 
 def unguarded(cells: pa.Array) -> pa.Array:

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from callbox.annotations.cells import TEXT, concat, guarded, is_number, written
-from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, position_of
+from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, is_numbered, position_of
 from callbox.annotations.types import Layout, Sheet, check_size
 from callbox.core.errors import CallboxError
 
@@ -43,6 +43,8 @@ def parse(
 
     `utf8` is the same text. The `filtered` columns must keep their spelling, even if they hold numbers.
     """
+    if is_numbered(mapping):
+        return _numbered(unix_lines(text), mapping, problem)
     for line in first_lines(text):
         if found := _header(line[0][:_MAX_HEADER_CHARACTERS], tuple(mapping.items())):
             break
@@ -68,6 +70,21 @@ def parse(
         cells, rows = _any_cells(unix_lines(text[line.end() :]), separator, len(header), header_row, problem)
     is_raven = separator == "\t" and position_of(header, RAVEN["start_s"]) is not None
     return Sheet("raven" if is_raven else "csv", header, cells, rows, separator)
+
+
+def _numbered(text: str, mapping: Mapping[str, str], problem: Callable[[int, str], None]) -> Sheet | None:
+    """The rows from the first whose start is a number, under the headers 1, 2 and so on."""
+    start = next(int(theirs) for key, theirs in mapping.items() if key.startswith("start_"))
+    for line in first_lines(text):
+        separator = next((mark for mark in "\t;|," if mark in line[0]), ",")
+        cells = next(csv.reader([line[0][:_MAX_HEADER_CHARACTERS]], delimiter=separator))
+        if len(cells) >= max(start, 2) and re.match(r'[ "]*[-.]?\d', cells[start - 1]):
+            body, row = text[line.start() :], text.count("\n", 0, line.start()) + 1
+            width = max(row.count(separator) for row in body.split("\n")) + 1
+            check_size(body.count("\n"), width)
+            columns, rows = _any_cells(body, separator, width, row, problem)
+            return Sheet("csv", tuple(map(str, range(1, width + 1))), columns, rows, separator)
+    return None
 
 
 def _count(body: memoryview, mark: str) -> int:
@@ -124,8 +141,11 @@ def _any_cells(
         elif record:
             kept.append(record[:width])
             rows.append(row)
-    columns = zip_longest(range(width), *kept, fillvalue="")
-    return [pa.array(column[1:], TEXT) for column in columns], np.array(rows, dtype=np.int64)
+    # One array for all: for a small table, making one takes longer than filling it.
+    cells = pa.array(list(chain.from_iterable(zip_longest([""] * width, *kept, fillvalue=""))), TEXT)
+    return [cells.slice(first + 1, len(kept)) for first in range(0, len(cells), len(kept) + 1)], np.array(
+        rows, dtype=np.int64
+    )
 
 
 def records(body: str, separator: str, first_row: int) -> list[tuple[int, list[str]]]:

@@ -1,8 +1,8 @@
 """Giving annotations the names of their recordings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from callbox.annotations.lookup import match_mentions
 from callbox.annotations.names import split_name
 from callbox.annotations.reading import read_into
+from callbox.annotations.sequences import Sound
 from callbox.annotations.types import ROUNDING_S, Annotations, Mention, Report
 
 
@@ -19,20 +20,25 @@ def read_located(
     *,
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Sequence[str]] | None = None,
+    sounds: Mapping[str, Sound] | None = None,
+    cut: Collection[str] = (),
 ) -> Annotations:
     """`read_annotations`, then `locate`, with the problems of both in one error."""
     report = Report()
-    annotations = read_into(report, path, columns or {}, where or {})
+    annotations = read_into(report, path, columns or {}, where or {}, sounds=sounds)
     report.counts.clear()
-    return _located(annotations, durations_s, report)
+    return _located(annotations, durations_s, report, cut)
 
 
-def locate(annotations: Annotations, durations_s: Mapping[str, float]) -> Annotations:
+def locate(
+    annotations: Annotations, durations_s: Mapping[str, float], cut: Collection[str] = ()
+) -> Annotations:
     """Name each recording by its key in `durations_s`, and check that its boxes fit in it.
 
-    The keys are POSIX paths below the audio folder. An unknown duration is infinite.
+    The keys are POSIX paths below the audio folder. An unknown duration is infinite. Boxes may reach
+    past the end of a recording that is `cut`.
     """
-    return _located(annotations, durations_s, Report())
+    return _located(annotations, durations_s, Report(), cut)
 
 
 def align(a: Annotations, b: Annotations) -> tuple[Annotations, Annotations]:
@@ -47,12 +53,23 @@ def align(a: Annotations, b: Annotations) -> tuple[Annotations, Annotations]:
     return a, replace(b, notes=b.notes + report.notes())
 
 
+def unread_recordings(annotations: Annotations, recordings: Sequence[str]) -> dict[str, str | None]:
+    """For each file that could not be read, the recording that it is named after, if any."""
+    mentions = [
+        Mention(file, file, 0, str(PurePosixPath(file).with_suffix(".txt"))) for file in annotations.unread
+    ]
+    matches = match_mentions(mentions, recordings, annotations.root) if mentions else []
+    return {file: match.recording for file, match in zip(annotations.unread, matches, strict=True)}
+
+
 def _share_of_audio_names(annotations: Annotations) -> float:
     names = [split_name(name) for name in annotations.mentioned]
     return sum(bool(name.extension) and not name.absolute for name in names) / max(len(names), 1)
 
 
-def _located(annotations: Annotations, durations_s: Mapping[str, float], report: Report) -> Annotations:
+def _located(
+    annotations: Annotations, durations_s: Mapping[str, float], report: Report, cut: Collection[str]
+) -> Annotations:
     annotations = _renamed(annotations, list(durations_s), report, must_match=True)
     boxes = annotations.boxes
     codes, names = pd.factorize(boxes["recording"])
@@ -63,11 +80,15 @@ def _located(annotations: Annotations, durations_s: Mapping[str, float], report:
         text = f"the box ends at {end[i]:.3f} s, past the end of {names[codes[i]]} ({length[i]:.3f} s)"
         return boxes["table"].iloc[i], int(boxes["row"].iloc[i]), text
 
-    report.problems_at(end > length + ROUNDING_S, describe)
+    is_cut = names.isin(list(cut))[codes]
+    report.problems_at((end > length + ROUNDING_S) & ~is_cut, describe)
     report.raise_problems()
     inside = start < length
     report.count("Boxes trimmed to the end of their audio", (inside & (end > length + 1e-6)).sum())
-    report.count("Boxes left out that lie within 0.1 s after the end of their audio", (~inside).sum())
+    report.count(
+        "Boxes left out that lie within 0.1 s after the end of their audio", (~inside & ~is_cut).sum()
+    )
+    report.count("Boxes left out that lie in the missing end of a cut recording", (~inside & is_cut).sum())
     boxes = boxes.assign(end_s=np.minimum(end, length))[inside].reset_index(drop=True)
     return replace(annotations, boxes=boxes, notes=annotations.notes + report.notes())
 
@@ -94,7 +115,7 @@ def _renamed(
     for (key, mention), match in zip(mentions.items(), matches, strict=True):
         if match.recording is not None:
             renamed[key] = mention._replace(
-                recording=match.recording, written=match.recording, optional=False
+                recording=match.recording, written=match.recording, optional=False, upload=""
             )
             report.count("Recordings matched by name although their folders differ", match.folders_differ)
         elif not must_match and not match.ambiguous:

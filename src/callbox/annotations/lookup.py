@@ -34,6 +34,12 @@ def match_mentions(mentions: Sequence[Mention], recordings: Iterable[str], root:
         if match.recording is not None:
             claims[match.recording].append(i)
     for recording, rivals in claims.items():
+        if len({mentions[i].xc_number for i in rivals} - {""}) > 1:
+            for i in rivals:
+                matches[i] = Match(
+                    None, f"shares {recording!r} with another xc_nr; put XC numbers in the files' names", True
+                )
+            continue
         said = {i: names[i].folders or places[i] for i in rivals}
         if len(set(said.values())) == 1:
             continue
@@ -95,6 +101,10 @@ class _Index:
         if mention.xc_number != xc_number(name.stem):
             keys.append(f"/{mention.xc_number}")
         key = next((key for key in keys if key in self.by_key), None)
+        if key is None and mention.upload:
+            upload = _split(mention.upload)
+            plain = mention._replace(written=mention.upload, xc_number="", upload="")
+            return self.match(plain, upload, _place(upload, mention), above)
         if key is None:
             return Match(None, "matches no recording")
         found = self._narrowed(key, name, place, mention)

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from callbox.core.suffixes import AUDIO_SUFFIXES
 
-TABLE_EXTENSIONS = (".txt", ".csv", ".tsv", ".json")
+TEXT_EXTENSIONS = (".txt", ".csv", ".tsv", ".json")
+WORKBOOK_EXTENSIONS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLE_EXTENSIONS = (*TEXT_EXTENSIONS, *WORKBOOK_EXTENSIONS)
 _AUDIO_EXTENSION = re.compile(rf"(?<=.)({'|'.join(map(re.escape, AUDIO_SUFFIXES))})$", re.IGNORECASE)
 _TABLE_EXTENSION = re.compile(rf"(?<=.)({'|'.join(map(re.escape, TABLE_EXTENSIONS))})$", re.IGNORECASE)
-# What Raven, BirdNET and people put between the recording's name and the table's extension.
+# What Raven, detectors and people put between the recording's name and the table's extension.
 _TABLE_SUFFIX = re.compile(
     r"(?<=.)(\.(table[. _]?\d*|band\.limited\.energy\.detector)(\.selections?)?"
-    r"|\.birdnet(\.[a-z]+){0,3}|[._ -](selections?(\.table)?|labels?|annotations?))$",
+    r"|[._](birdnet|hawkears)(\.[a-z]+){0,3}|_(detections|scores|raven|audacity)"
+    r"|[._ -](selections?(\.table)?|labels?|annotations?))$",
     re.IGNORECASE,
 )
 _XC_NUMBER = re.compile(r"(?<![a-z0-9])xc[ _-]?(\d+)", re.IGNORECASE)

@@ -1,9 +1,8 @@
 """Reading one table or a folder of them."""
 
-import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from callbox.annotations import audacity, delimited, xeno_canto
-from callbox.annotations.cells import TEXT, mask
-from callbox.annotations.columns import check_mapping, position_of
-from callbox.annotations.names import TABLE_EXTENSIONS, split_name
-from callbox.annotations.rows import Batch
+from callbox.annotations import audacity, delimited, workbook, xeno_canto
+from callbox.annotations.boxes import OUR_COLUMNS, Boxes
+from callbox.annotations.cells import TEXT, holds_nothing, mask
+from callbox.annotations.columns import check_mapping, contested, is_numbered, position_of
+from callbox.annotations.folder import ASIDE, list_files
+from callbox.annotations.names import TABLE_EXTENSIONS, WORKBOOK_EXTENSIONS, split_name
+from callbox.annotations.sequences import Sound
 from callbox.annotations.types import (
-    BOX_COLUMNS,
     ORIGIN_COLUMNS,
     REVIEW,
     Annotations,
@@ -27,33 +27,16 @@ from callbox.annotations.types import (
     NotATable,
     Report,
     Sheet,
+    some,
 )
 from callbox.core.errors import CallboxError
-from callbox.core.files import files_below
 
 MAX_TABLE_BYTES = 1 << 30
-DETECT_LOG = "recordings.csv"
-_DETECT_LOG_HEADER = b"recording,status,duration_s,detections,problem"
-# Files that often lie beside tables or audio. CONFIG and Summary come from recorders.
-_ASIDE = re.compile(r"(read_?me.*|notes?|licen[cs]e|credits|citation|config|.*_summary)", re.IGNORECASE)
 
 
 def table_files(path: str | Path) -> list[Path]:
     """The file itself, or the tables in and below a folder, sorted."""
-    path = Path(path)
-    if not path.is_dir():
-        if not path.exists():
-            raise CallboxError(f"{path}: no such file or folder")
-        return [path]
-    files = (file for file in files_below(path) if file.name.lower().endswith(TABLE_EXTENSIONS))
-    return sorted((file for file in files if not _is_detect_log(file)), key=Path.as_posix)
-
-
-def _is_detect_log(file: Path) -> bool:
-    if file.name != DETECT_LOG or not file.is_file() or not os.access(file, os.R_OK):
-        return False
-    with file.open("rb") as stream:
-        return _DETECT_LOG_HEADER in stream.readline(100)
+    return list_files(Path(path)).tables
 
 
 def read_annotations(
@@ -62,15 +45,18 @@ def read_annotations(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Sequence[str]] | None = None,
     doubtful: bool = False,
+    sounds: Mapping[str, Sound] | None = None,
 ) -> Annotations:
     """Read a table, or every table in and below a folder.
 
     Args:
-        path: A Raven, Audacity, xeno-canto or CSV table, or a folder.
+        path: A Raven, Audacity, xeno-canto or CSV table, a workbook, or a folder.
         columns: Maps callbox's column names to headers that it does not know, as in {"start_s": "Von"}.
         where: Keeps the rows whose column has one of the values, as in {"taxon": ["bird"]}. If the
             column's name ends in "!", it leaves them out.
         doubtful: Also read the boxes that `refine` has marked as doubtful.
+        sounds: The recordings by name, each with `rate_hz` and `duration_s`. Only a Raven file sequence
+            without File Offset, or with a selection across two files, needs them.
 
     Returns:
         The boxes as a pandas table, with the recordings mentioned and notes on what was left out.
@@ -79,7 +65,7 @@ def read_annotations(
         CallboxError: With the table and row of every problem.
     """
     report = Report()
-    annotations = read_into(report, path, columns or {}, where or {}, doubtful)
+    annotations = read_into(report, path, columns or {}, where or {}, doubtful, sounds)
     report.raise_problems()
     return annotations
 
@@ -90,74 +76,144 @@ def read_into(
     columns: Mapping[str, str],
     where: Mapping[str, Sequence[str]],
     doubtful: bool = False,
+    sounds: Mapping[str, Sound] | None = None,
 ) -> Annotations:
     """The sound boxes. The problems of the rest are left in `report`."""
-    check_mapping(columns)
-    path = Path(path)
-    root = path if path.is_dir() else path.parent
-    sheets = _read_sheets(path, root, columns, [key.removesuffix("!") for key in where], report)
-    groups: dict[object, dict[str, Sheet]] = defaultdict(dict)
-    for table, sheet in sheets.items():
-        groups[sheet.format, sheet.header, sheet.separator, *(cells.type for cells in sheet.cells)][table] = (
-            sheet
-        )
-    batches = [Batch(group, columns, report) for group in groups.values()]
-    if not batches:
-        report.raise_problems()
-        raise CallboxError(f"{path}: no annotation tables ({', '.join(TABLE_EXTENSIONS)}) in this folder")
-
+    tables = Tables(report, Path(path), columns, where)
     for ours, theirs in columns.items():
-        if all(position_of(b.header, theirs) is None for b in batches) and any(len(b.rows) for b in batches):
-            report.problem(path.name, 0, f"--column {ours}={theirs}: no table has a column {theirs!r}")
-    for key, given in where.items():
-        values = [value.strip() for value in ([given] if isinstance(given, str) else given)]
-        seen = set().union(*(batch.apply_filter(key, values) for batch in batches))
-        if not seen:
-            report.problem(path.name, 0, f"--where {key}={','.join(values)} matches no row")
-        elif unseen := sorted(set(values) - seen):
-            report.count(f"Values of --where {key}= that match no row ({', '.join(unseen)})", len(unseen))
-
-    frames, mentions = [], list[Mention]()
-    for batch in batches:
-        frame = batch.boxes(doubtful)
-        frames.append(frame.assign(mention=frame["mention"] + len(mentions)))
-        mentions += batch.mentions
-    mentions = _kept_apart(mentions, report)
-    return Annotations(
-        boxes=_joined(frames, mentions),
-        mentioned=tuple(sorted({mention.recording for mention in mentions})),
-        format=Counter(sheet.format for sheet in sheets.values()).most_common(1)[0][0],
-        notes=report.notes(),
-        mentions=tuple(mentions),
-        root=root.absolute().as_posix(),
-    )
+        if theirs and not tables.has_header(theirs) and tables.has_rows():
+            report.problem(tables.path.name, 0, f"--column {ours}={theirs}: no table has a column {theirs!r}")
+    return tables.annotations(where, doubtful, sounds)
 
 
-def _read_sheets(
-    path: Path, root: Path, columns: Mapping[str, str], filtered: list[str], report: Report
+class Tables:
+    """Parsed tables, which can be asked what they hold before filters are chosen."""
+
+    def __init__(self, report: Report, path: Path, columns: Mapping[str, str], filters: Iterable[str]):
+        check_mapping(columns)
+        self.report, self.path, self.root = report, path, path if path.is_dir() else path.parent
+        files, unread = list_files(path)
+        self.unread = tuple(self._name(file) for file in unread)
+        report.count(
+            f"Files that callbox cannot read, which may hold annotations ({some(self.unread)})", len(unread)
+        )
+        sheets = self._sheets(files, columns, [key.removesuffix("!") for key in filters])
+        if not sheets:
+            report.raise_problems()
+            others = f", only {some(self.unread)}" if unread else ""
+            raise CallboxError(
+                f"{path}: no annotation tables ({', '.join(TABLE_EXTENSIONS)}) in this folder{others}"
+            )
+        self.format = Counter(sheet.format for sheet in sheets.values()).most_common(1)[0][0]
+        groups: dict[object, dict[str, Sheet]] = defaultdict(dict)
+        mapping = tuple(columns.items())
+        for table, sheet in sheets.items():
+            if empty := [i for i in contested(sheet.header, mapping) if holds_nothing(sheet.cells[i])]:
+                sheet = sheet._replace(empty=frozenset(empty))
+            kinds = (cells.type for cells in sheet.cells)
+            groups[sheet.format, sheet.header, sheet.separator, sheet.empty, *kinds][table] = sheet
+        self.batches = [Boxes(group, columns, report) for group in groups.values()]
+
+    def has_rows(self) -> bool:
+        return any(len(batch.rows) for batch in self.batches)
+
+    def has_header(self, name: str) -> bool:
+        return any(position_of(batch.header, name) is not None for batch in self.batches)
+
+    def has_value(self, name: str, values: Sequence[str]) -> bool:
+        return any(batch.has_column(name) and batch.matching(name, values)[1] for batch in self.batches)
+
+    def annotations(
+        self,
+        where: Mapping[str, Sequence[str]],
+        doubtful: bool = False,
+        sounds: Mapping[str, Sound] | None = None,
+    ) -> Annotations:
+        report, root = self.report, self.root.absolute().as_posix()
+        for key, given in where.items():
+            values = filter_values(given)
+            seen = set().union(*(batch.apply_filter(key, values) for batch in self.batches))
+            if not seen:
+                report.problem(self.path.name, 0, f"--where {key}={','.join(values)} matches no row")
+            elif unseen := sorted(set(values) - seen):
+                report.count(f"Values of --where {key}= that match no row ({', '.join(unseen)})", len(unseen))
+
+        frames, mentions = [], list[Mention]()
+        for batch in self.batches:
+            frame = batch.boxes(doubtful, {} if sounds is None else sounds, root)
+            frames.append(frame.assign(mention=frame["mention"] + len(mentions)))
+            mentions += batch.mentions
+        mentions = _kept_apart(mentions, report)
+        boxes = _joined(frames, mentions)
+        return Annotations(
+            boxes=boxes,
+            mentioned=tuple(sorted({mention.recording for mention in mentions})),
+            format=self.format,
+            notes=report.notes(),
+            mentions=tuple(mentions),
+            root=root,
+            own=tuple(name for name in boxes.columns if name not in OUR_COLUMNS),
+            unread=self.unread,
+        )
+
+    def _name(self, file: Path) -> str:
+        return "/".join(file.parts[len(self.root.parts) :]).encode(errors="replace").decode()
+
+    def _sheets(self, files: list[Path], columns: Mapping[str, str], filtered: list[str]) -> dict[str, Sheet]:
+        sheets, asides, report = dict[str, Sheet](), [], self.report
+        for file in files:
+            table = self._name(file)
+            is_aside = ASIDE.fullmatch(file.stem) and file != self.path
+            try:
+                if table.lower().endswith(WORKBOOK_EXTENSIONS):
+                    sheets |= _workbook_sheets(file, table, columns, filtered, report)
+                    continue
+                text, utf8 = _decoded(file)
+                if is_aside and not text.strip():
+                    raise NotATable
+                sheets[table] = _parse(text, utf8, table, columns, filtered, report)
+            except OSError as error:
+                report.problem(table, 0, error.strerror or str(error))
+            except CallboxError as error:
+                if is_aside and isinstance(error, NotATable):
+                    asides.append(table)
+                else:
+                    report.problem(table, 0, str(error))
+        report.count("Empty tables, taken for silence", sum(not len(sheet.rows) for sheet in sheets.values()))
+        report.count(f"Files left out that are not tables ({some(asides)})", len(asides))
+        return sheets
+
+
+def filter_values(given: Sequence[str]) -> list[str]:
+    return [value.strip() for value in ([given] if isinstance(given, str) else given)]
+
+
+def _workbook_sheets(
+    file: Path, table: str, columns: Mapping[str, str], filtered: list[str], report: Report
 ) -> dict[str, Sheet]:
+    """One table is named after the workbook. Of several, each is named after its sheet, as in a folder."""
+    texts = workbook.sheet_texts(file) or {"": ""}
+    # A sheet without two numbers in a row holds no times.
+    timed = {
+        name: text
+        for name, text in texts.items()
+        if re.search(r"(?m)(^|\t)[\d.,:]+\t(.*\t)?[\d.,:]+(\t|$)", text)
+    }
     sheets = {}
-    asides = []
-    depth = len(root.parts)
-    for file in table_files(path):
-        table = "/".join(file.parts[depth:]).encode(errors="replace").decode()
-        is_aside = file != path and _ASIDE.fullmatch(file.stem)
+    for name, text in texts.items():
+        part = f"{table}/{name}" if len(texts) > 1 else table
         try:
-            text, utf8 = _decoded(file)
-            if is_aside and not text.strip():
-                raise NotATable
-            sheets[table] = _parse(text, utf8, table, columns, filtered, report)
-        except OSError as error:
-            report.problem(table, 0, error.strerror or str(error))
-        except CallboxError as error:
-            if is_aside and isinstance(error, NotATable):
-                asides.append(table)
+            sheets[part] = _parse(text, text.encode(), part, columns, filtered, report)
+        except NotATable as error:
+            if len(texts) == 1:
+                raise
+            if name in timed and not ASIDE.fullmatch(name):
+                report.problem(part, 0, str(error))
             else:
-                report.problem(table, 0, str(error))
-    report.count("Empty tables, taken for silence", sum(not len(sheet.rows) for sheet in sheets.values()))
-    shown = ", ".join(asides[:3]) + (", ..." if asides[3:] else "")
-    report.count(f"Files left out that are not tables ({shown})", len(asides))
-    return sheets
+                report.count(f"Sheets left out that are not tables ({part})", 1)
+    if not sheets:
+        raise NotATable("none of its sheets has a header with a start and an end time")
+    return {table: next(iter(sheets.values()))} if len(sheets) == 1 else sheets
 
 
 def _decoded(file: Path) -> tuple[str, bytes]:
@@ -181,12 +237,14 @@ def _parse(
     if table.lower().endswith(".json") or xeno_canto.looks_like_json(text):
         return xeno_canto.parse(delimited.unix_lines(text) if text.strip() else "[]")
     problem = partial(report.problem, table)
-    if sheet := audacity.parse(text, problem) or delimited.parse(text, utf8, columns, filtered, problem):
+    track = None if is_numbered(columns) and text.strip() else audacity.parse(text, problem)
+    if sheet := track or delimited.parse(text, utf8, columns, filtered, problem):
         return sheet
     first = text.lstrip()[:200].partition("\n")[0]
     raise NotATable(
         f"no Audacity labels, and no header with a start and an end time (it starts {first!r}); use "
-        "--column start_s=HEADER and end_s=HEADER, or move the file away if it holds no annotations"
+        "--column start_s=HEADER and end_s=HEADER (without a header, start_s=1 and end_s=2 name columns by "
+        "number), or move the file away if it holds no annotations"
     )
 
 
@@ -213,4 +271,8 @@ def _joined(frames: list[pd.DataFrame], mentions: list[Mention]) -> pd.DataFrame
     recordings = pa.array([mention.recording for mention in mentions], TEXT)
     for name, texts in [("recording", recordings), ("table", tables)]:
         boxes[name] = texts.take(boxes["mention"].to_numpy()).to_pandas()
-    return boxes[[name for name in (*BOX_COLUMNS, "confidence", REVIEW, *ORIGIN_COLUMNS) if name in boxes]]
+    own = [name for name in boxes.columns if name not in OUR_COLUMNS]
+    if frames[1:]:
+        boxes = boxes.fillna(dict.fromkeys([*own, REVIEW], ""))
+    ours = [name for name in OUR_COLUMNS if name in boxes and name not in (*ORIGIN_COLUMNS, "mention")]
+    return boxes[[*ours, *own, *ORIGIN_COLUMNS]]

@@ -1,4 +1,4 @@
-"""From cells of text to checked boxes. Tables with one header go through together, as one batch."""
+"""The rows of tables as columns of text. Tables with one header go through together, as one batch."""
 
 import re
 import unicodedata
@@ -9,27 +9,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from callbox.annotations import raven
-from callbox.annotations.audacity import UNDEFINED_HZ
-from callbox.annotations.cells import TEXT, doubtful_numbers, is_empty, mask, read_numbers, unguarded, whole
-from callbox.annotations.columns import NUMBERS, RAVEN, find_columns, has_times, position_of
-from callbox.annotations.names import split_name
-from callbox.annotations.types import (
-    DECIMALS,
-    DOUBTFUL,
-    DOUBTFUL_SUFFIX,
-    REVIEW,
-    ROUNDING_S,
-    Mention,
-    Report,
-    Sheet,
+from callbox.annotations.cells import TEXT, is_empty, mask, read_numbers, unguarded, whole
+from callbox.annotations.columns import (
+    NUMBERS,
+    RAVEN,
+    XENO_CANTO,
+    find_columns,
+    has_times,
+    may_name_recordings,
+    position_of,
 )
+from callbox.annotations.names import split_name, xc_number
+from callbox.annotations.types import Mention, Report, Sheet
 
-MAX_NUMBER = 1e9
-MAX_HZ = 1e6
-# A table whose boxes all end below this many "Hz" is likelier to be in kHz.
-_DOUBTFUL_HZ = 100
+MAX_CHANNELS = 1024
 _TOTALS = pa.array(["total", "totals", "sum", "mean", "average"], TEXT)
+_DATED_NAME = re.compile(r"\d{8}[_T-]\d{6}")
+_LABEL_HEADERS = ("label", RAVEN["label"].lower(), XENO_CANTO["label"])
 
 
 class Batch:
@@ -37,8 +33,8 @@ class Batch:
 
     def __init__(self, sheets: Mapping[str, Sheet], mapping: Mapping[str, str], report: Report) -> None:
         self.tables, self.sheets, self.report = list(sheets), list(sheets.values()), report
-        self.format, self.header, _, _, self.separator = self.sheets[0]
-        self.found = find_columns(self.header, mapping)
+        self.format, self.header, _, _, self.separator, self.empty = self.sheets[0]
+        self.mapping, self.found = mapping, find_columns(self.header, mapping, self.empty)
         self.sizes = np.array([len(sheet.rows) for sheet in self.sheets])
         self.table = np.repeat(np.arange(len(self.sheets)), self.sizes)
         self.rows = np.concatenate([sheet.rows for sheet in self.sheets])
@@ -47,9 +43,12 @@ class Batch:
         self._check_header()
         self._drop_non_rows()
         self.counted = self.keep.copy()  # so that a box has the same number whatever the filters
+        self._check_confidence()
+        self.channels = self._channels()
+        self.labels = self._labels()
         self.mentions, self.mention = self._find_mentions()
 
-    def _stored(self, position: int) -> pa.Array:
+    def stored(self, position: int) -> pa.Array:
         """A column of all the tables, trimmed, in the type that the sheets have it."""
         if position not in self._columns:
             parts = [whole(sheet.cells[position]) for sheet in self.sheets]
@@ -65,26 +64,26 @@ class Batch:
         cells = pc.utf8_trim_whitespace(cells)
         return unguarded(cells) if self.format in ("csv", "raven") else cells
 
-    def _is_number(self, position: int) -> bool:
-        return self._stored(position).type == pa.float64()
+    def is_number(self, position: int) -> bool:
+        return self.stored(position).type == pa.float64()
 
     def _distinct(self, position: int) -> tuple[pa.Array, np.ndarray]:
         """A column's different texts, and which of them each row has."""
-        cells = self._stored(position)
+        cells = self.stored(position)
         cells = cells if pa.types.is_dictionary(cells.type) else self.cells(position).dictionary_encode()
         return cells.dictionary, mask(cells.indices)
 
-    def _test(self, position: int, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
+    def test(self, position: int, test: Callable[[pa.Array], pa.Array]) -> np.ndarray:
         """Apply `test` to a column's text without expanding it. Numbers never pass."""
-        cells = self._stored(position)
+        cells = self.stored(position)
         if cells.type == TEXT:
             return mask(test(cells))
-        if self._is_number(position) or not (passed := mask(test(cells.dictionary))).any():
+        if self.is_number(position) or not (passed := mask(test(cells.dictionary))).any():
             return np.zeros(len(cells), dtype=bool)
         return passed[mask(cells.indices)]
 
     def cells(self, position: int) -> pa.Array:
-        cells = pc.cast(self._stored(position), TEXT)
+        cells = pc.cast(self.stored(position), TEXT)
         return pc.fill_null(cells, "") if cells.null_count else cells
 
     def column(self, ours: str) -> pa.Array:
@@ -92,12 +91,12 @@ class Batch:
             return self.cells(self.found[ours].position)
         return pa.repeat(pa.scalar("", TEXT), len(self.rows))
 
-    def _quote(self, ours: str, i: int) -> str:
+    def quote(self, ours: str, i: int) -> str:
         position = self.found[ours].position
-        cell = self._stored(position)[i].as_py()
+        cell = self.stored(position)[i].as_py()
         return f"{self.header[position]} {'' if cell is None else str(cell)[:60]!r}"
 
-    def _reject(self, bad: np.ndarray, describe: Callable[[int], str]) -> None:
+    def reject(self, bad: np.ndarray, describe: Callable[[int], str]) -> None:
         if not bad.any():
             return
         self.report.problems_at(
@@ -105,12 +104,12 @@ class Batch:
         )
         self.keep &= ~bad
 
-    def _reject_tables(self, bad: np.ndarray | bool, text: str) -> None:
+    def reject_tables(self, bad: np.ndarray | bool, text: str) -> None:
         bad = bad & (np.bincount(self.table, self.keep, len(self.tables)) > 0)
         self.report.problems_at(bad, lambda i: (self.tables[i], 0, text))
         self.keep &= ~bad[self.table]
 
-    def _leave_out(self, rows: np.ndarray, why: str) -> None:
+    def leave_out(self, rows: np.ndarray, why: str) -> None:
         self.report.count(why, np.count_nonzero(rows & self.keep))
         self.keep &= ~rows
 
@@ -124,7 +123,7 @@ class Batch:
             missing.append("high_hz" if "low_hz" in self.found else "low_hz")
         for ours in missing:
             problems.append(f"no column for {ours} among {self._headers()}; use --column {ours}=HEADER")
-        for ours, (position, factor, _) in self.found.items():
+        for ours, (position, factor, *_) in self.found.items():
             theirs = self.header[position]
             if factor is None:
                 problems.append(f"unknown unit in the header {theirs!r}; use s, ms, Hz or kHz")
@@ -132,36 +131,115 @@ class Batch:
             if ours in NUMBERS and any(self.cells(i) != self.cells(position) for i in twins[1:]):
                 problems.append(f"two different columns are called {theirs!r}")
         if problems:
-            self._reject_tables(True, "; ".join(problems))
+            self.reject_tables(True, "; ".join(problems))
 
     def _drop_non_rows(self) -> None:
         if "start_s" not in self.found:
             return
         start = self.found["start_s"].position
-        blank = mask(self._stored(start).is_null()) | self._test(start, lambda cells: pc.equal(cells, ""))
+        blank = mask(self.stored(start).is_null()) | self.test(start, lambda cells: pc.equal(cells, ""))
         for position in range(len(self.header)):
             if blank.any():
-                cells = pc.cast(self._stored(position).filter(blank), TEXT)
+                cells = pc.cast(self.stored(position).filter(blank), TEXT)
                 blank[blank] = is_empty(pc.fill_null(cells, ""))
         self.keep &= ~blank
-        repeated = self._test(start, lambda cells: pc.equal(cells, self.header[start]))
-        self._leave_out(repeated, "Repeated header rows left out")
-        if self._stored(0).type == TEXT and pc.all(pc.ascii_is_decimal(self._stored(0))).as_py():
+        repeated = self.test(start, lambda cells: pc.equal(cells, self.header[start]))
+        self.leave_out(repeated, "Repeated header rows left out")
+        if self.stored(0).type == TEXT and pc.all(pc.ascii_is_decimal(self.stored(0))).as_py():
             return  # Selection numbers, which take long to search
-        comments = self._test(0, lambda cells: pc.starts_with(cells, "#"))
+        comments = self.test(0, lambda cells: pc.starts_with(cells, "#"))
         if comments.any():
-            self._leave_out(
-                comments & ~np.isfinite(read_numbers(self.cells(start), "s")), "Comments left out"
-            )
+            self.leave_out(comments & ~np.isfinite(read_numbers(self.cells(start), "s")), "Comments left out")
         if "label" not in self.found or self.found["label"].position != 0:
-            totals = self._test(0, lambda cells: pc.is_in(pc.ascii_lower(cells), _TOTALS))
-            self._leave_out(totals, "Rows of totals left out")
+            totals = self.test(0, lambda cells: pc.is_in(pc.ascii_lower(cells), _TOTALS))
+            self.leave_out(totals, "Rows of totals left out")
+
+    def _check_confidence(self) -> None:
+        """An empty column, or one of words such as "high", is the user's own."""
+        column = self.found.get("confidence")
+        if column is None or "confidence" in self.mapping:
+            return
+        is_words = False
+        if not self.is_number(column.position):
+            texts = self.cells(column.position).filter(self.keep).unique()
+            numbers = read_numbers(texts)
+            no_digit = ~mask(pc.match_substring_regex(texts, r"\d"))
+            is_words = bool((np.isinf(numbers) & no_digit).any()) or not np.isfinite(numbers).any()
+        if (is_words and self.keep.any()) or column.position in self.empty:
+            del self.found["confidence"]
+
+    def _channels(self) -> np.ndarray | None:
+        """NaN, for a mix, where a cell is empty. A column of other values than 1, 2, ... is the user's."""
+        if "channel" not in self.found:
+            return None
+        texts, indices = self._distinct(self.found["channel"].position)
+        numbers = read_numbers(texts)
+        is_other = ~np.isnan(numbers) & ~np.isin(numbers, np.arange(1, MAX_CHANNELS + 1))
+        if is_other.any() and (is_other[indices] & self.keep).any():
+            del self.found["channel"]
+            return None
+        return np.where(is_other, np.nan, numbers)[indices]
+
+    def _labels(self) -> pa.Array:
+        """For each row, the first of the label columns that is filled."""
+        labels = self.column("label")
+        for position in self.found["label"].rivals if "label" in self.found else ():
+            if position not in self.empty and (missing := is_empty(labels)).any():
+                labels = pc.if_else(missing, self.cells(position), labels)
+        return labels
+
+    def own_positions(self) -> list[int]:
+        """The columns that would be lost if only ours were written. A label's column keeps its name too."""
+        used = {column.position for ours, column in self.found.items() if ours not in ("label", "id")}
+        ravens = {ours: position_of(self.header, RAVEN[ours]) for ours in ("id", "view", "file", "recording")}
+        if ravens["id"] is None:
+            del ravens["view"]
+        used |= {position for position in ravens.values() if position is not None}
+        if "label" in self.found:
+            label = self.found["label"]
+            if "label" in self.mapping or self.header[label.position].lower() in _LABEL_HEADERS:
+                used.add(label.position)
+            used |= {i for i in self.empty if self.header[i].lower() in _LABEL_HEADERS}
+        used |= {i for i in self.empty if self.header[i] == RAVEN["offset_s"]}
+        used -= {self.found[ours].position for ours in ("xc_number", "end_file") if ours in self.found}
+        if "xc_number" in self.found and XENO_CANTO["recording"] in self.header:
+            used.discard(self.header.index(XENO_CANTO["recording"]))
+        is_nameless = [not name or name.isdecimal() for name in self.header]
+        return [
+            i
+            for i in range(len(self.header))
+            if i not in used and not (is_nameless[i] and is_empty(self.cells(i)).all())
+        ]
+
+    def _check_unknown_names(self) -> None:
+        """Stop where a column that callbox does not know may tell recordings apart."""
+        for position in self.own_positions() if "recording" not in self.mapping else []:
+            theirs, filled = self.header[position], self.keep.argmax() if self.keep.any() else None
+            first = "" if filled is None else str(self.stored(position)[int(filled)].as_py() or "")
+            is_audio = bool(split_name(first).extension)
+            is_dated = _DATED_NAME.search(first) and not re.search("time|date", theirs, re.IGNORECASE)
+            if not (is_audio or is_dated or may_name_recordings(theirs)):
+                continue
+            texts, indices = self._distinct(position)
+            pairs = pd.DataFrame({"table": self.table, "text": indices})[self.keep].drop_duplicates()
+            names = [split_name(text) for text in texts.take(pairs["text"].to_numpy()).to_pylist()]
+            bad = np.bincount(pairs["table"], minlength=len(self.tables)) > 1
+            for table, name in zip(pairs["table"].tolist(), names, strict=True):
+                bad[table] |= is_audio and name.stem != split_name(self.tables[table]).stem
+            if all(name.extension for name in names) or not is_audio or may_name_recordings(theirs):
+                self.reject_tables(
+                    bad,
+                    f"the column {theirs!r} may name the recordings: use --column 'recording={theirs}'. "
+                    "If the table is named after its recording, use --column recording=",
+                )
 
     def _find_mentions(self) -> tuple[list[Mention], np.ndarray]:
         """Each recording that each table names, and for each row which of those it is about."""
         naming = [ours for ours in ("recording", "file", "folder", "xc_number") if ours in self.found]
         if not {"recording", "xc_number"} & set(naming):
+            self._check_unknown_names()
             return [Mention(table, table, 0, table) for table in self.tables], self.table
+        is_upload = "recording" in self.found and self.header[self.found["recording"].position] != "recording"
         columns = {ours: self._distinct(self.found[ours].position) for ours in naming}
         keys = [self.table, self.keep, *(indices for _, indices in columns.values())]
         # Rows come in runs about one recording, so only the first of each run needs a look.
@@ -177,168 +255,54 @@ class Batch:
         mentions: list[Mention] = []
         numbers = np.full(len(firsts), -1)
         for code, i in enumerate(firsts.tolist()):
-            name, xc_number = _recording_name({ours: parts[ours][code] for ours in naming})
+            name, number = _recording_name({ours: parts[ours][code] for ours in naming})
+            upload = ""
+            if number and xc_number(name) != number and (is_upload or not name):
+                name, upload = f"XC{number}", name
             if name and self.keep[i]:
                 numbers[code] = len(mentions)
-                mentions.append(Mention(name, self.tables[self.table[i]], int(self.rows[i]), name, xc_number))
+                table, row = self.tables[self.table[i]], int(self.rows[i])
+                mentions.append(Mention(name, table, row, name, number, upload=upload))
         named = {mention.table for mention in mentions}
-        if self.format == "raven" and "offset_s" not in self.found and len(mentions) > len(named):
-            what = f"Rows over several recordings without {RAVEN['offset_s']}, timed from each one's start"
-            self.report.count(what, self.keep.sum())
         mentions += [
             Mention(table, table, 0, table, optional=True) for table in self.tables if table not in named
         ]
         return mentions, np.repeat(numbers[codes], np.diff(runs, append=len(self.rows)))
 
-    def apply_filter(self, key: str, values: Sequence[str]) -> set[str]:
-        """Keep the rows that `key` chooses, and return the `values` that occur."""
-        name = key.removesuffix("!")
+    def has_column(self, name: str) -> bool:
+        return name == "label" or position_of(self.header, name) is not None
+
+    def matching(self, name: str, values: Sequence[str]) -> tuple[np.ndarray, set[str]]:
+        """The rows whose column `name` has one of the `values`, and the values that occur."""
         position = position_of(self.header, name)
-        if name == "label" and name in self.found:
-            position = self.found[name].position
-        if position is None and name != "label":
-            self._reject_tables(True, f"--where: no column {name!r} among {self._headers()}")
-            return set()
-        texts, indices = (pa.array([""]), 0 * self.table) if position is None else self._distinct(position)
+        if name != "label" and position is not None:
+            texts, indices = self._distinct(position)
+        else:
+            encoded = (self.labels if name == "label" else self.column("")).dictionary_encode()
+            texts, indices = encoded.dictionary, mask(encoded.indices)
         wanted = {unicodedata.normalize("NFC", value): value for value in values}
         hits = [wanted.get(unicodedata.normalize("NFC", text)) for text in texts.to_pylist()]
         matches = np.array([hit is not None for hit in hits], dtype=bool)[indices] & self.counted
-        self._leave_out(matches if key.endswith("!") else ~matches, "Rows left out by --where")
-        return {hits[i] or "" for i in pd.unique(indices[matches])}
+        return matches, {hits[i] or "" for i in pd.unique(indices[matches])}
 
-    def _doubtful(self) -> np.ndarray:
-        if self.format == "audacity":
-            return self._test(
-                self.found["label"].position, lambda cells: pc.ends_with(cells, DOUBTFUL_SUFFIX)
+    def apply_filter(self, key: str, values: Sequence[str]) -> set[str]:
+        """Keep the rows that `key` chooses, and return the `values` that occur."""
+        name, leaves_out = key.removesuffix("!"), key.endswith("!")
+        if not self.has_column(name):
+            self.reject_tables(True, f"--where: no column {name!r} among {self._headers()}")
+            return set()
+        may_hide_labels = "label" not in self.found and bool(self.own_positions())
+        if name == "label" and "" not in values and (may_hide_labels or not leaves_out):
+            labelled = np.bincount(self.table, self.counted & ~is_empty(self.labels), len(self.tables)) > 0
+            timed = np.bincount(self.table, ~is_empty(self.column("start_s")), len(self.tables)) > 0
+            self.reject_tables(
+                ~labelled & timed,
+                f"--where {key}=: it has no labels to choose by, among {self._headers()}; "
+                "label its boxes, or use --column label=HEADER",
             )
-        if (position := position_of(self.header, REVIEW)) is None:
-            return np.zeros_like(self.keep)
-        return self._test(position, lambda cells: pc.equal(pc.utf8_lower(cells), DOUBTFUL))
-
-    def boxes(self, keep_doubtful: bool) -> pd.DataFrame:
-        """The rows that pass every check, with `mention`, an index into `mentions`, for the recording."""
-        values = self._numbers()
-        start, end = self._times(values)
-        low, high = values["low_hz"], values["high_hz"]
-        self._reject((low < 0) & (low != UNDEFINED_HZ), lambda i: f"{self._quote('low_hz', i)} is negative")
-        self._reject(
-            (high < 0) & (high != UNDEFINED_HZ), lambda i: f"{self._quote('high_hz', i)} is negative"
-        )
-        self._reject(self.mention < 0, lambda i: "no recording is named")
-        self._reject(
-            high > MAX_HZ, lambda i: f"{self._quote('high_hz', i)} is over 1 MHz; is its unit right?"
-        )
-        self._check_frequency_unit(high)
-
-        columns = {"mention": self.mention, "start_s": start, "end_s": end, "low_hz": low, "high_hz": high}
-        columns["label"] = self.column("label").to_pandas()
-        if "confidence" in self.found:
-            columns["confidence"] = values["confidence"]
-        doubtful = self._doubtful()
-        if not keep_doubtful:
-            self._leave_out(doubtful, "Boxes left out that are marked as doubtful")
-        elif doubtful.any():
-            columns["label"] = self.column("label").to_pandas().str.removesuffix(DOUBTFUL_SUFFIX).str.rstrip()
-            columns[REVIEW] = np.where(doubtful, DOUBTFUL, "")
-        ids = self._ids()
-        boxes = pd.DataFrame(columns | {"id": ids.to_pandas(), "row": self.rows}, copy=False)
-        is_raven = "id" in self.found and self.found["id"].position == position_of(self.header, RAVEN["id"])
-        if is_raven and self.keep.any() and raven.may_repeat(ids, self.table):
-            repeated = np.zeros_like(self.keep)
-            repeated[self.keep] = raven.repeated_views(boxes if self.keep.all() else boxes[self.keep])
-            self._leave_out(repeated, "Rows left out that repeat a selection in another view")
-        self._leave_out(start == end, "Points (selections of zero length) left out")
-        self._reject(end <= 0, lambda i: "the box ends before the recording starts")
-        return self._mended(boxes if self.keep.all() else boxes[self.keep])
-
-    def _numbers(self) -> dict[str, np.ndarray]:
-        values = dict.fromkeys(NUMBERS, np.broadcast_to(np.nan, len(self.rows)))
-        present = [ours for ours in NUMBERS if ours in self.found]
-        texts = {
-            ours: self.column(ours) for ours in present if not self._is_number(self.found[ours].position)
-        }
-        doubts = dict(
-            zip(texts, doubtful_numbers(list(texts.values()), self.table, self.separator), strict=True)
-        )
-        return values | {ours: self._number(ours, doubts.get(ours)) for ours in present}
-
-    def _number(self, ours: str, doubtful: np.ndarray | None) -> np.ndarray:
-        position, factor = self.found[ours].position, self.found[ours].factor or 1.0
-        if doubtful is None:
-            values = mask(self._stored(position))
-        else:
-            values = read_numbers(self.cells(position), ours.partition("_")[2] if factor == 1 else "")
-            advice = "could have a decimal mark or a thousands separator; write it like 1234 or 1.2340"
-            self._reject(doubtful, lambda i: f"{self._quote(ours, i)} {advice}")
-        if (too_large := (values > MAX_NUMBER / factor) | (values < -MAX_NUMBER / factor)).any():
-            self._reject(np.isinf(values), lambda i: f"{self._quote(ours, i)} is not a number")
-            self._reject(
-                too_large, lambda i: f"{self._quote(ours, i)} is over the limit of {MAX_NUMBER:,.0f}"
-            )
-            values = np.where(too_large, np.nan, values)
-        return values if factor == 1 else (values * factor).round(DECIMALS)
-
-    def _times(self, values: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        until = "end_s" if "end_s" in self.found else "duration_s"
-        start, end = values["start_s"], values[until]
-        bare = np.isnan(start) & np.isnan(end) & self.keep
-        if bare.any():
-            # A row of totals has no times either, so the name must be an audio file's.
-            is_audio = np.array(
-                [bool(m.row and split_name(m.written).extension) for m in self.mentions] + [False]
-            )
-            bare &= is_audio[self.mention] & is_empty(self.column("label")) & np.isnan(values["high_hz"])
-            self._leave_out(bare, "Rows that name a recording and no box")
-        self._reject(np.isnan(start), lambda i: f"{self._quote('start_s', i)} is not a time")
-        self._reject(np.isnan(end), lambda i: f"{self._quote(until, i)} is not a time")
-        if until == "duration_s":
-            self._reject(end < 0, lambda i: f"{self._quote(until, i)} is negative")
-            end = np.where(end == 0, start, (start + end).round(DECIMALS))
-        self._reject(end < start, lambda i: f"{self._quote(until, i)} is before {self._quote('start_s', i)}")
-        if "offset_s" in self.found:
-            self._reject(
-                np.isnan(values["offset_s"]), lambda i: f"{self._quote('offset_s', i)} is not a time"
-            )
-            start, end = raven.times_in_file(start, end, values["offset_s"])
-        self._reject(start < -ROUNDING_S, lambda i: f"the box starts before the recording, at {start[i]:g} s")
-        return start, end
-
-    def _check_frequency_unit(self, top_hz: np.ndarray) -> None:
-        if "high_hz" not in self.found or self.found["high_hz"].unit_stated or self.format == "json":
-            return
-        low, high = (
-            np.bincount(self.table, rows & self.keep, len(self.tables)) > 0
-            for rows in (top_hz > 0, top_hz >= _DOUBTFUL_HZ)
-        )
-        theirs = self.header[self.found["high_hz"].position]
-        advice = "use --column low_khz=HEADER and high_khz=HEADER, or low_hz and high_hz"
-        self._reject_tables(low & ~high, f"unknown unit: {theirs!r} is always under {_DOUBTFUL_HZ}; {advice}")
-
-    def _ids(self) -> pa.Array:
-        given = self.column("id") if "id" in self.found else None
-        if given is not None and not is_empty(given).any():
-            return given
-        numbers = np.cumsum(self.counted)
-        if self.tables[1:]:
-            numbers -= np.concatenate([[0], numbers])[np.cumsum(self.sizes) - self.sizes][self.table]
-        ids = pc.cast(pa.array(numbers), TEXT)
-        return ids if given is None else pc.if_else(is_empty(given), ids, given)
-
-    def _mended(self, boxes: pd.DataFrame) -> pd.DataFrame:
-        start, low, high = (boxes[name].to_numpy() for name in ("start_s", "low_hz", "high_hz"))
-        if ((start >= 0) & (low >= 0) & (high > low)).all():
-            return boxes
-        low, high = (np.where(hz == UNDEFINED_HZ, np.nan, hz) for hz in (low, high))
-        count = self.report.count
-        count("Boxes trimmed to start at 0 s", (start < 0).sum())
-        count("Boxes whose low and high frequency were swapped", (low > high).sum())
-        count("Boxes without a low frequency, which start at 0 Hz", (np.isnan(low) & (high > 0)).sum())
-        low = np.nan_to_num(low)
-        low, high = np.minimum(low, high), np.maximum(low, high)
-        no_band = ~(high > low)
-        count("Boxes without a frequency range, which span the whole band", no_band.sum())
-        low[no_band] = high[no_band] = np.nan
-        return boxes.assign(start_s=np.maximum(start, 0), low_hz=low, high_hz=high)
+        matches, seen = self.matching(name, values)
+        self.leave_out(matches if leaves_out else ~matches, "Rows left out by --where")
+        return seen
 
 
 def _recording_name(cells: Mapping[str, str]) -> tuple[str, str]:
@@ -347,4 +311,4 @@ def _recording_name(cells: Mapping[str, str]) -> tuple[str, str]:
     name = cells.get("recording") or cells.get("file", "")
     if name and cells.get("folder") and not split_name(name).folders:
         name = "/".join([*split_name(cells["folder"] + "/_").folders, name])
-    return name or (f"XC{number[1]}" if number else ""), number[1] if number else ""
+    return name, number[1] if number else ""

@@ -1,7 +1,7 @@
 """What the readers and writers hand to each other."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from callbox.core.errors import MAX_LISTED, CallboxError, raise_problems
 FORMATS = ("csv", "raven", "audacity", "json")
 BOX_COLUMNS = ("recording", "start_s", "end_s", "low_hz", "high_hz", "label")
 ORIGIN_COLUMNS = ("id", "table", "row")
+# Raven's channel, from 1, and where the recording starts in a Raven file sequence.
+CHANNEL, FILE_START = "channel", "file_start_s"
 # How `refine` marks a box for review: in a column or, where a format has none, after the label.
 REVIEW, DOUBTFUL, DOUBTFUL_SUFFIX = "review", "doubtful", "(doubtful)"
 
@@ -36,13 +38,15 @@ class Mention(NamedTuple):
     xc_number: str = ""
     # An empty table that could have named recordings, such as `detections.csv`, may stand for none.
     optional: bool = False
+    upload: str = ""  # the file's name before xeno-canto gave it a number
 
 
 @dataclass(frozen=True)
 class Annotations:
     """Boxes with 0 <= start_s < end_s, and either 0 <= low_hz < high_hz or both NaN.
 
-    `boxes` has BOX_COLUMNS, `confidence` and `review` if a table has them, and ORIGIN_COLUMNS.
+    `boxes` has BOX_COLUMNS, then `confidence`, `review`, CHANNEL and FILE_START if a table has them, the
+    user's `own` columns as text, and ORIGIN_COLUMNS.
     `mentioned` is sorted, and includes silent recordings. `notes` count whatever was left out or changed.
     """
 
@@ -52,6 +56,9 @@ class Annotations:
     notes: list[str]
     mentions: tuple[Mention, ...] = field(default=(), repr=False)
     root: str = field(default="", repr=False)  # the folder that `table` is relative to
+    own: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    """Files in the folder that could hold annotations, in a format that callbox does not read."""
 
 
 class Sheet(NamedTuple):
@@ -65,6 +72,7 @@ class Sheet(NamedTuple):
     cells: list[pa.Array]
     rows: np.ndarray
     separator: str = ""
+    empty: frozenset[int] = frozenset()  # of the columns that compete to be one of ours
 
 
 class Layout(NamedTuple):
@@ -74,6 +82,10 @@ class Layout(NamedTuple):
     lines: pa.Array
     between: str = ""
     tail: str = ""
+
+
+def some(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (", ..." if names[most:] else "")
 
 
 class NotATable(CallboxError):

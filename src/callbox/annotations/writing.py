@@ -1,4 +1,4 @@
-"""Writing boxes as one table, or as one table per recording."""
+"""Boxes as the text of one table, or of a table per recording."""
 
 import re
 from collections import Counter
@@ -9,112 +9,118 @@ import numpy as np
 import pandas as pd
 
 from callbox.annotations import audacity, delimited, raven, xeno_canto
+from callbox.annotations.folder import DETECT_LOG
 from callbox.annotations.names import folded, split_name
-from callbox.annotations.reading import DETECT_LOG
-from callbox.annotations.types import BOX_COLUMNS, FORMATS, ORIGIN_COLUMNS, Layout
+from callbox.annotations.types import (
+    BOX_COLUMNS,
+    CHANNEL,
+    FILE_START,
+    FORMATS,
+    ORIGIN_COLUMNS,
+    Layout,
+    some,
+)
 from callbox.core.errors import CallboxError
-from callbox.core.files import PathLike, replacing, write_bytes
+from callbox.core.files import write_bytes
 
 _ENDINGS = {"csv": ".csv", "raven": ".Table.1.selections.txt", "audacity": ".txt", "json": ".json"}
 
 
 def format_annotations(
-    boxes: pd.DataFrame, format: str, *, durations_s: Mapping[str, float] | None = None
+    boxes: pd.DataFrame,
+    format: str,
+    *,
+    durations_s: Mapping[str, float] | None = None,
+    paths: Mapping[str, Path] | None = None,
 ) -> str:
-    """One table. `durations_s` lets Raven's Begin Time run on from one recording to the next."""
+    """One table. For Raven, `durations_s` lets Begin Time run on, and `paths` gives Begin Path."""
     boxes = _arranged(boxes, format)
-    if format == "audacity" and (count := boxes["recording"].nunique()) > 1:
-        raise CallboxError(
-            f"An Audacity label file holds one recording, and these boxes are from {count:,}. "
-            "Give a folder as the output, for one file per recording."
-        )
-    offsets_s = raven.running_offsets(boxes, durations_s or {}) if format == "raven" else 0.0
-    layout = _layout(boxes, format, np.arange(1, len(boxes) + 1), offsets_s)
+    check_fits_one_table(boxes["recording"].nunique(), format)
+    offsets_s = raven.running_offsets(boxes, durations_s or {}) if format == "raven" else None
+    layout = _layout(boxes, format, np.arange(1, len(boxes) + 1), paths or {}, offsets_s)
     return _table(layout, layout.lines.to_pylist())
 
 
-def write_annotations(
-    boxes: pd.DataFrame,
-    format: str,
-    out: PathLike,
-    *,
-    recordings: Sequence[str] = (),
-    durations_s: Mapping[str, float] | None = None,
-) -> list[Path]:
-    """Write boxes as one table, or as a table for each recording.
-
-    Args:
-        boxes: A pandas table with recording, start_s, end_s, low_hz, high_hz and label. Further columns
-            are written where the format has room for them.
-        format: "csv", "raven", "audacity" or "json".
-        out: A file. A folder, or a path without a suffix, gets a table for each recording.
-        recordings: In a folder, these get a table even if they have no boxes.
-        durations_s: The recordings' lengths, by which Raven's Begin Time runs on from one to the next.
-
-    Returns:
-        The files written.
-
-    Raises:
-        CallboxError: If the format is unknown or cannot hold the boxes, or a file cannot be written.
-    """
-    out = Path(out)
-    if out.suffix and not out.is_dir():
-        return [_write(out, format_annotations(boxes, format, durations_s=durations_s))]
-    boxes = _arranged(boxes, format)
-    names = sorted({*boxes["recording"].unique(), *recordings})
-    return _write_each(boxes, format, dict(zip(names, _table_names(names, format), strict=True)), out)
+def check_format(format: str) -> None:
+    if format not in FORMATS:
+        raise CallboxError(f"Unknown format {format!r}: choose from {', '.join(FORMATS)}")
 
 
-def write_detections(
-    parts: Iterable[tuple[Sequence[str], pd.DataFrame]], recordings: Sequence[str], format: str, folder: Path
-) -> None:
-    """One part at a time, of at least one. Each is some of the `recordings` and their boxes."""
-    if format in {"raven", "audacity"}:
-        tables = dict(zip(recordings, _table_names(recordings, format), strict=True))
-        for names, boxes in parts:
-            _write_each(_arranged(boxes, format), format, {name: tables[name] for name in names}, folder)
-        return
-    with replacing(folder / f"detections.{format}") as path, path.open("wb") as file:
+def check_fits_one_table(recordings: int, format: str) -> None:
+    if format == "audacity" and recordings > 1:
+        raise CallboxError(
+            f"An Audacity label file holds one recording, and these boxes are from {recordings:,}. "
+            "Give a folder as the output, for one file per recording."
+        )
+
+
+def carried_over(
+    boxes: pd.DataFrame, source: str, format: str, own: Sequence[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Boxes from the format `source`, to be written in `format`, and a note if `own` columns are lost."""
+    # Raven has no way to leave the channel out, so 1 throughout says nothing.
+    if source == "raven" and CHANNEL in boxes and not (boxes[CHANNEL] > 1).any():
+        boxes = boxes.drop(columns=CHANNEL)
+    lost = [name for name in own if name in boxes and name != FILE_START]
+    notes = [f"Audacity's format has no room for the columns {some(lost)}."]
+    return boxes, notes if lost and format == "audacity" else []
+
+
+def write_in_parts(parts: Iterable[pd.DataFrame], format: str, path: Path) -> None:
+    """One CSV or JSON table from at least one part, of which only one is in memory at a time."""
+    with path.open("wb") as file:
         count = 0
-        for number, (_, boxes) in enumerate(parts):
-            layout = _layout(_arranged(boxes, format), format, count + np.arange(1, len(boxes) + 1), 0.0)
+        for number, boxes in enumerate(parts):
+            layout = _layout(_arranged(boxes, format), format, count + np.arange(1, len(boxes) + 1), {})
             before = layout.head if number == 0 else layout.between if count and len(boxes) else ""
             file.write((before + layout.between.join(layout.lines.to_pylist())).encode())
             count += len(boxes)
         file.write(layout.tail.encode())
 
 
-def _write_each(boxes: pd.DataFrame, format: str, tables: Mapping[str, str], out: Path) -> list[Path]:
+def write_each(
+    boxes: pd.DataFrame, format: str, tables: Mapping[str, str], folder: Path, paths: Mapping[str, Path]
+) -> None:
+    """A table for each recording in `tables`, under the name given there."""
+    boxes = _arranged(boxes, format)
     codes = pd.Index(list(tables), dtype="str").get_indexer(pd.Index(boxes["recording"]))
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(tables) + 1))
     numbers = np.arange(1, len(boxes) + 1) - bounds[codes[order]]
-    layout = _layout(boxes.take(order).reset_index(drop=True), format, numbers, 0.0)
+    layout = _layout(boxes.take(order).reset_index(drop=True), format, numbers, paths)
     lines = layout.lines.to_pylist()
-    return [
-        _write(out / table, _table(layout, lines[bounds[i] : bounds[i + 1]]))
-        for i, table in enumerate(tables.values())
-    ]
+    for i, table in enumerate(tables.values()):
+        write_bytes(_table(layout, lines[bounds[i] : bounds[i + 1]]).encode(), folder / table)
 
 
 def write_detect_log(recordings: pd.DataFrame, folder: Path) -> None:
     """The list of recordings that `detect` leaves beside its tables."""
     layout = delimited.layout(recordings)
-    _write(folder / DETECT_LOG, _table(layout, layout.lines.to_pylist()))
+    write_bytes(_table(layout, layout.lines.to_pylist()).encode(), folder / DETECT_LOG)
 
 
 def _arranged(boxes: pd.DataFrame, format: str) -> pd.DataFrame:
-    if format not in FORMATS:
-        raise CallboxError(f"Unknown format {format!r}: choose from {', '.join(FORMATS)}")
+    check_format(format)
     first = [*BOX_COLUMNS, *(["confidence"] if "confidence" in boxes else [])]
     boxes = boxes.reindex(columns=first + [name for name in boxes if name not in (*first, *ORIGIN_COLUMNS)])
     types = {name: "float64" for name in BOX_COLUMNS[1:5] if boxes[name].dtype.kind != "f"}
     return boxes.astype(types | {"recording": "str", "label": "str"}).reset_index(drop=True)
 
 
-def _layout(boxes: pd.DataFrame, format: str, numbers: np.ndarray, offsets_s: np.ndarray | float) -> Layout:
+def _layout(
+    boxes: pd.DataFrame,
+    format: str,
+    numbers: np.ndarray,
+    paths: Mapping[str, Path],
+    offsets_s: np.ndarray | float | None = None,
+) -> Layout:
+    """Without `offsets_s`, each recording has a table of its own."""
     if format == "raven":
-        return raven.layout(boxes, numbers, offsets_s)
+        files = raven.file_columns(boxes["recording"].unique().tolist(), paths, alone=offsets_s is None)
+        return raven.layout(boxes, numbers, 0.0 if offsets_s is None else offsets_s, files)
+    boxes = boxes.drop(columns=FILE_START, errors="ignore")
+    if CHANNEL in boxes and boxes[CHANNEL].dtype.kind == "f":
+        boxes = boxes.astype({CHANNEL: "Int64"})
     if format == "json":
         return xeno_canto.layout(boxes, numbers)
     return audacity.layout(boxes) if format == "audacity" else delimited.layout(boxes)
@@ -124,7 +130,7 @@ def _table(layout: Layout, lines: list[str]) -> str:
     return layout.head + layout.between.join(lines) + layout.tail
 
 
-def _table_names(recordings: Sequence[str], format: str) -> list[str]:
+def table_names(recordings: Sequence[str], format: str) -> dict[str, str]:
     """A relative path for each recording's table: none hidden, and no two alike in any letter case."""
     ending = _ENDINGS[format]
     names = [split_name(recording) for recording in recordings]
@@ -143,12 +149,4 @@ def _table_names(recordings: Sequence[str], format: str) -> list[str]:
             stem += f"~{taken[key]}"
         taken[key] = 1
         tables.append(stem + ending)
-    return tables
-
-
-def _write(path: Path, text: str) -> Path:
-    try:
-        write_bytes(text.encode(), path)
-    except OSError as error:
-        raise CallboxError(f"Cannot write {path}: {error.strerror}") from error
-    return path
+    return dict(zip(recordings, tables, strict=True))

@@ -20,7 +20,7 @@ def find_recordings(folder: Path) -> dict[str, Path]:
         if path.suffix.lower() in AUDIO_SUFFIXES
     }
     if not found:
-        raise CallboxError(f"{folder} holds no recordings (WAV, FLAC, MP3, Ogg or AIFF)")
+        raise CallboxError(f"{folder} holds no recordings (such as WAV, FLAC, MP3, Ogg or M4A)")
     return dict(sorted(found.items()))
 
 

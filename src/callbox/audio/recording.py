@@ -1,139 +1,138 @@
-"""One recording, checked when opened and decoded as a stream of 32 kHz mono samples."""
+"""Opening a recording: which decoder reads it whole, and how long it is."""
 
-import os
+import mmap
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
-import numpy as np
 import soundfile
-import soxr
 
-from callbox.audio.headers import Overstated, mp3_states_length, wav_damage
+from callbox.audio import sndfile
+from callbox.audio.framing import Framing, mp3_framing, ogg_framing
+from callbox.audio.headers import skips_time, wav_size
+from callbox.audio.stream import Recording
 from callbox.core.errors import CallboxError, raise_problems
-from callbox.core.image import SAMPLE_RATE_HZ
 
 MIN_RATE_HZ, MAX_RATE_HZ = 4_000, 1_000_000
-READ_VALUES = 2**18
-# How libsndfile logs a cut Ogg, AIFF or Wave64 file, which it then reads short.
-CUT_IN_LOG = re.compile(r"lacks an end-of-stream bit|(SSND|riff) : \d+ \(should be")
-
-
-class _Stream(soundfile.SoundFile):
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after every read, which is slow and garbles MP3s at each seam.
-        return False
-
-
-@dataclass(frozen=True)
-class Recording:
-    path: Path
-    rate_hz: int
-    samples: int
-    channel: int | None = None
-    """Counted from 1. None mixes all channels."""
-    length_guessed: bool = False
-
-    @property
-    def duration_s(self) -> float:
-        return self.samples / self.rate_hz
-
-    def anywhere(self) -> "Recording":
-        """As a process in another folder finds it."""
-        return replace(self, path=self.path.absolute())
-
-    def stream(self, start_s: int = 0) -> Iterator[np.ndarray]:
-        """Mono float32 at 32 kHz, from a whole second (where both rates have a sample) to the end."""
-        position = start_s * self.rate_hz
-        resampler = None
-        if self.rate_hz != SAMPLE_RATE_HZ:
-            resampler = soxr.ResampleStream(self.rate_hz, SAMPLE_RATE_HZ, 1)
-        with _opened(self.path, self.length_guessed) as file:
-            if position:
-                file.seek(position)
-            while position < self.samples:
-                block = _read(file, min(READ_VALUES // file.channels, self.samples - position))
-                if not len(block):
-                    read_s = position / self.rate_hz
-                    raise CallboxError(
-                        f"{self.path}: it is cut after {read_s:.1f} of {self.duration_s:.1f} s"
-                    )
-                position += len(block)
-                mono = self._mono(block)
-                if not np.isfinite(mono).all():
-                    raise CallboxError(f"{self.path}: it holds samples that are not numbers")
-                yield resampler.resample_chunk(mono, last=position == self.samples) if resampler else mono
-
-    def _mono(self, block: np.ndarray) -> np.ndarray:
-        """At any scale: the spectrogram is relative to the noise floor."""
-        chosen = [block[:, self.channel - 1]] if self.channel else list(block.T)
-        mono = chosen[0].astype(np.float32)
-        for channel in chosen[1:]:
-            mono += channel
-        return mono * np.float32(2**-15) if block.dtype == np.int16 else mono
-
-
-def _read(file: _Stream, samples: int) -> np.ndarray:
-    return file.read(samples, dtype="int16" if file.subtype == "PCM_16" else "float32", always_2d=True)
-
-
-@contextmanager
-def _opened(path: Path, length_guessed: bool = False) -> Iterator[_Stream]:
-    try:
-        with ExitStack() as stack:
-            name = os.fsencode(path) if os.name == "posix" else path  # which need not be valid UTF-8
-            yield stack.enter_context(
-                _Stream(stack.enter_context(Overstated(path)) if length_guessed else name)
-            )
-    except soundfile.LibsndfileError as error:
-        reason = error.error_string.rstrip(".") or "decoding failed"
-        raise CallboxError(f"{path}: it is damaged, cut, or not WAV, FLAC, MP3 or Ogg ({reason})") from None
+# How libsndfile logs a cut AIFF, Wave64, CAF or AU file, which it then reads short.
+CUT_IN_LOG = re.compile(r"(SSND|riff|data|Data Size) *: \d+ \(should be")
+WAV = (b"RIFF", b"RIFX", b"RF64")
 
 
 def open_recording(path: Path, channel: int | None = None) -> Recording:
-    """Read a recording's header, and refuse a file that would read short or as silence."""
+    """Refuse a file of which nothing can be read. Any other says itself what it lacks."""
     try:
-        return _checked(path, channel)
+        with path.open("rb") as file:
+            recording = _opened(path, file)
     except OSError as error:
         raise CallboxError(f"{path}: {error.strerror}") from None
-
-
-def _checked(path: Path, channel: int | None) -> Recording:
-    if not path.stat().st_size:
-        raise CallboxError(f"{path}: the file is empty")
-    with _opened(path) as file:
-        rate_hz, samples, kind = file.samplerate, file.frames, file.format
-        problem = None
-        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
-            problem = f"its rate of {rate_hz:,} Hz is outside {MIN_RATE_HZ:,} to {MAX_RATE_HZ:,} Hz"
-        elif channel is not None and not 1 <= channel <= file.channels:
-            problem = f"it has no channel {channel}, only {file.channels} (counted from 1)"
-        elif kind in {"WAV", "WAVEX", "RF64"}:
-            problem = wav_damage(path)
-        elif CUT_IN_LOG.search(file.extra_info):
-            problem = "it is cut: its end is missing"
-    guessed = kind == "MP3" and not mp3_states_length(path)
-    if guessed and not problem:
-        with _opened(path, length_guessed=True) as file:
-            samples = sum(iter(lambda: len(_read(file, READ_VALUES)), 0))
-    if not problem and not 0 < samples < 2**62:
-        problem = (
-            "its header states no length, as when a recorder loses power" if samples else "it holds no sound"
+    if not MIN_RATE_HZ <= recording.rate_hz <= MAX_RATE_HZ:
+        raise CallboxError(
+            f"{path}: its rate of {recording.rate_hz:,} Hz is outside {MIN_RATE_HZ:,} to {MAX_RATE_HZ:,} Hz"
         )
-    if problem:
-        raise CallboxError(f"{path}: {problem}")
-    return Recording(path, rate_hz, samples, channel, guessed)
+    return recording if channel is None else recording.on_channel(channel)
+
+
+def _opened(path: Path, file: BinaryIO) -> Recording:
+    if not (head := file.read(1024)):
+        raise CallboxError(f"{path}: the file is empty")
+    is_wav = head.startswith(WAV)
+    size = wav_size(file, file.seek(0, 2)) if is_wav else "right"
+    # A tag or junk may come before an MP3's first frame, and a tag before FLAC's or AAC's.
+    is_other = head.startswith((*WAV, b"fLaC", b"OggS", b"FORM")) or head[4:8] == b"ftyp"
+    may_be_mp3 = head.startswith((b"ID3", b"\xff")) or (path.suffix.lower() == ".mp3" and not is_other)
+    framing = None
+    if may_be_mp3 or head.startswith(b"OggS"):
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            framing = mp3_framing(data) if may_be_mp3 else ogg_framing(data)
+    recording = None
+    if size != "understated" and (framing is None or framing.plain):
+        recording = _by_header(path, may_be_mp3 or path.suffix.lower() == ".mp3", is_wav)
+    if recording and framing and framing.samples:
+        # libsndfile stops at its guess.
+        recording = (
+            replace(recording, samples=framing.samples) if framing.samples <= recording.samples else None
+        )
+    recording = recording or _by_decoding(path, framing, size == "understated")
+    unexpanded = is_wav and skips_time(path, head)
+    if unexpanded or size == "cut":
+        return replace(recording, cut=size == "cut", unexpanded=unexpanded)
+    return recording
+
+
+def _by_header(path: Path, is_mp3: bool, is_wav: bool) -> Recording | None:
+    try:
+        with sndfile.opened(path, is_mp3) as file:
+            if not 0 < file.frames < 2**62:
+                return None
+            cut = not is_wav and bool(CUT_IN_LOG.search(file.extra_info))
+            return Recording(
+                path,
+                file.samplerate,
+                file.frames,
+                file.channels,
+                None,
+                "mp3" if is_mp3 else "sndfile",
+                cut=cut,
+            )
+    except soundfile.LibsndfileError:
+        return None
+
+
+def _by_decoding(path: Path, framing: Framing | None, understated: bool) -> Recording:
+    from callbox.audio.ffmpeg import Decoder
+
+    pieces = framing.pieces if framing else ()
+    decoder, holes, samples, channels = Decoder(path, pieces, understated), set(), 0, 0
+    for first, block in decoder.blocks():
+        if first > samples:
+            holes.add((samples, first))
+        samples, channels = first + len(block), block.shape[1]
+    if not samples:
+        raise CallboxError(f"{path}: it holds no sound, is damaged throughout, or is in an unknown format")
+    return Recording(
+        path,
+        decoder.rate_hz,
+        samples,
+        channels,
+        decoder="understated_wav" if understated else "ffmpeg",
+        pieces=pieces,
+        cut=decoder.cut or bool(framing and framing.cut),
+        holes=holes,
+    )
 
 
 def open_recordings(paths: Mapping[str, Path], channel: int | None = None) -> dict[str, Recording]:
     """Open all, or name every one that is bad."""
-    recordings, problems = {}, []
-    for name, path in paths.items():
-        try:
-            recordings[name] = open_recording(path, channel)
-        except CallboxError as error:
-            problems.append(str(error))
-    raise_problems("Some recordings cannot be read", problems)
-    return recordings
+    return Unopened(paths).open_all(paths, channel)
+
+
+class Unopened(Mapping[str, Recording]):
+    """Recordings by name, each opened when it is first asked for."""
+
+    def __init__(self, paths: Mapping[str, Path]):
+        self.paths = paths
+        self.opened: dict[str, Recording] = {}
+
+    def __getitem__(self, name: str) -> Recording:
+        if name not in self.opened:
+            self.opened[name] = open_recording(self.paths[name])
+        return self.opened[name]
+
+    def open_all(self, names: Iterable[str], channel: int | None = None) -> dict[str, Recording]:
+        recordings, problems = {}, []
+        for name in names:
+            try:
+                recordings[name] = self[name] if channel is None else self[name].on_channel(channel)
+            except CallboxError as error:
+                problems.append(str(error))
+        raise_problems("Some recordings cannot be read", problems)
+        return recordings
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.paths)
+
+    def __len__(self) -> int:
+        return len(self.paths)

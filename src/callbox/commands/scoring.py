@@ -1,14 +1,17 @@
 """`callbox score`: any tool's detections against annotations."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from callbox.annotations.locating import align
-from callbox.annotations.reading import read_annotations
+from callbox.annotations.folder import detect_statuses
+from callbox.annotations.locating import align, unread_recordings
+from callbox.annotations.types import Annotations, some
+from callbox.commands.sides import read_sides
+from callbox.core.bands import banded
 from callbox.core.errors import CallboxError
 from callbox.core.files import PathLike
 from callbox.core.geometry import EDGES
@@ -59,8 +62,10 @@ def score(
         detections: Any tool's detections: a table, or a folder of them.
         annotations: The true calls: a table, or a folder of them.
         skip_unlisted: Leave out the recordings that no annotation table mentions.
-        columns: The annotations' headers that callbox does not know, as for `read_annotations`.
-        where: The annotations to use, as for `read_annotations`.
+        columns: Headers that callbox does not know, as for `read_annotations`. Each applies to the sides
+            that have it. A key like "detections:confidence" or "annotations:label" is for that side alone.
+        where: The rows to use, as for `read_annotations`. Each applies to the sides where it matches,
+            and its key can name a side too.
 
     Returns:
         The scores, as `result.f1_iou50` or `result["f1_iou50"]`.
@@ -68,14 +73,19 @@ def score(
     Raises:
         CallboxError: If a table cannot be read, or only some detections have a confidence.
     """
-    found, true = align(
-        read_annotations(os.fspath(detections)),
-        read_annotations(os.fspath(annotations), columns=columns, where=where),
-    )
+    found, true = align(*read_sides(Path(detections), Path(annotations), columns or {}, where or {}))
     check_density(found.boxes, MAX_DETECTIONS)
     check_density(true.boxes)
     notes = [f"Detections: {note}" for note in found.notes] + [f"Annotations: {note}" for note in true.notes]
-    boxes = found.boxes
+    notes += _unfinished(Path(detections))
+    boxes = _known(_once(found.boxes, notes), true, notes)
+    if "confidence" not in boxes and len(boxes):
+        among = (
+            f" among {some(found.own)}. If one holds it, use --column confidence=HEADER" if found.own else ""
+        )
+        notes.append(
+            f"Detections: no confidence was found{among}. All count alike, and no threshold is chosen."
+        )
     if (unlisted := ~boxes["recording"].isin(true.mentioned)).any():
         fate = "are left out" if skip_unlisted else "count as false (--skip-unlisted leaves them out)"
         example = boxes["recording"][unlisted].iloc[0]
@@ -92,9 +102,9 @@ def score(
 
     recording = pd.factorize(pd.concat([boxes["recording"], true.boxes["recording"]]))[0]
     overlaps = Overlaps(
-        boxes[EDGES].to_numpy(float),
+        banded(boxes[EDGES].to_numpy(float)),
         recording[: len(boxes)],
-        true.boxes[EDGES].to_numpy(float),
+        banded(true.boxes[EDGES].to_numpy(float)),
         recording[len(boxes) :],
     )
     curves = {name: overlaps.curve(confidence, iou) for name, iou in IOUS.items()}
@@ -105,3 +115,35 @@ def score(
         }
     scores |= {f"f1_all_{name}": float(curve.f1[-1]) for name, curve in curves.items()}
     return Scores(**scores, detections=len(boxes), annotations=len(true.boxes), notes=notes)
+
+
+def _unfinished(detections: Path) -> list[str]:
+    statuses = detect_statuses(detections)
+    notes = []
+    for status, words in {"failed": "failed on", "partial": "read only part of"}.items():
+        if names := [name for name in statuses if statuses[name] == status]:
+            notes.append(
+                f"detect {words} {len(names):,} recordings, where calls count as missed: {some(names, 50)}."
+            )
+    return notes
+
+
+def _once(boxes: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """BirdNET and Nighthawk can write one folder's detections in several formats at once."""
+    if "confidence" not in boxes or boxes["table"].nunique() < 2:
+        return boxes
+    keys = boxes[["recording", "start_s", "end_s", "confidence"]].round(3)
+    turn = keys.assign(table=boxes["table"]).groupby([*keys.columns, "table"], dropna=False).cumcount()
+    if (repeated := keys.assign(turn=turn).duplicated()).any():
+        notes.append(f"Detections: Rows left out that another table has too: {repeated.sum():,}.")
+    return boxes[~repeated]
+
+
+def _known(boxes: pd.DataFrame, true: Annotations, notes: list[str]) -> pd.DataFrame:
+    """Without the recordings whose only annotations are in a file that callbox cannot read."""
+    if not true.unread:
+        return boxes
+    named = unread_recordings(true, boxes["recording"].unique().tolist()).values()
+    if unknown := sorted(set(filter(None, named)) - set(true.mentioned)):
+        notes.append(f"Recordings left out, since their annotations cannot be read: {some(unknown)}.")
+    return boxes[~boxes["recording"].isin(unknown)]

@@ -75,18 +75,3 @@ def require_space(folder: Path, size: int, purpose: str) -> None:
         raise CallboxError(
             f"{purpose} needs {size / 1e9:.2f} GB in {folder}, and {free / 1e9:.2f} GB are free"
         )
-
-
-def protect_inputs(out: Path, *inputs: Path) -> None:
-    """Refuse an output that is an input, holds one, or would be read with one the next time."""
-    target = out.resolve()
-    for path in inputs:
-        source = path.resolve()
-        if (
-            source.is_relative_to(target)
-            or target.is_relative_to(source)
-            or (out.exists() and out.samefile(path))
-        ):
-            raise CallboxError(
-                f"The output {out} would overwrite or mix with the input {path}. Choose another"
-            )

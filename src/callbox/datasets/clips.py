@@ -48,6 +48,15 @@ def outlines(clips: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return spans.assign(frames=spans["frames"] - spans["row"])
 
 
+def touched(clips: pd.DataFrame, stretches: pd.DataFrame) -> np.ndarray:
+    """Whether each clip overlaps one of the `stretches`, which have a recording, start_s and end_s."""
+    recording = recording_numbers(clips, stretches)
+    times = np.column_stack([clips["start_s"], clips["start_s"] + clips["frames"] * FRAME_S])
+    others = stretches[["start_s", "end_s"]].to_numpy()
+    clip, _ = simultaneous(times, others, recording[: len(clips)], recording[len(clips) :])
+    return np.bincount(clip, minlength=len(clips)) > 0
+
+
 def cut(annotations: pd.DataFrame, clips: pd.DataFrame, image: Image) -> pd.DataFrame:
     """One box for each annotation in each clip, in recording time and within the image's band.
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from callbox.annotations.reading import read_annotations
+from callbox.annotations.sequences import Sound
 from callbox.annotations.types import Annotations
 from callbox.annotations.unnamed import for_only_recording
 from callbox.core.errors import CallboxError
@@ -11,13 +12,16 @@ from callbox.datasets.limits import check_density
 
 
 def read_examples(
-    path: Path, columns: Mapping[str, str] | None, recordings: Collection[str], with_bouts: Collection[str]
+    path: Path,
+    columns: Mapping[str, str] | None,
+    recordings: Mapping[str, Sound],
+    with_bouts: Collection[str],
 ) -> Annotations:
     """Not yet located. The bouts' `columns` apply if the examples have those headers too."""
     try:
-        read = read_annotations(path, columns=columns)
+        read = read_annotations(path, columns=columns, sounds=recordings)
     except CallboxError:
-        read = read_annotations(path)
+        read = read_annotations(path, sounds=recordings)
     if read.boxes.empty:
         raise CallboxError(f"{path} holds no examples")
     check_density(read.boxes)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from callbox.annotations.locating import locate, read_located
+from callbox.annotations.locating import locate, read_located, unread_recordings
+from callbox.annotations.types import Annotations
 from callbox.audio.folder import find_recordings
 from callbox.audio.recording import open_recordings
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.geometry import EDGES
 from callbox.core.image import Image
+from callbox.datasets.channels import recording_channels
 from callbox.datasets.examples import read_examples
 from callbox.datasets.limits import check_density
 from callbox.datasets.settings import Dataset
@@ -29,12 +31,27 @@ class Ingested:
     notes: list[str]
 
 
+def _refuse_unread(read: Annotations, recordings: list[str], tables: Path) -> None:
+    """A file that is named after a recording with a table of its own hides no unlisted one's birds."""
+    named = unread_recordings(read, recordings)
+    raise_problems(
+        f"{tables} has files that callbox cannot read, so recordings without a table are not known to be "
+        "silent. Export them as tables, or move them away",
+        [file for file, recording in named.items() if recording not in read.mentioned],
+    )
+
+
 def ingest(
     dataset: Dataset, audio: Path, tables: Path | None, truth: Path | None, examples: Path | None = None
 ) -> Ingested:
     opened = open_recordings(find_recordings(audio), dataset.channel)
     durations_s = {name: recording.duration_s for name, recording in opened.items()}
-    known, notes = list(opened), []
+    cut = [name for name, recording in opened.items() if recording.cut]
+    known, notes = (
+        list(opened),
+        [remarks for recording in opened.values() if (remarks := recording.remarks())],
+    )
+    channels = dict.fromkeys(opened, dataset.channel or 0)
     if tables is None:
         if dataset.level != "background":
             raise CallboxError(f"{audio} comes without annotations, which level {dataset.level} needs")
@@ -42,9 +59,19 @@ def ingest(
             {**dict.fromkeys(COLUMNS, "str"), **dict.fromkeys(EDGES, float)}
         )
     else:
-        read = read_located(tables, durations_s, columns=dataset.columns, where=dataset.where)
+        read = read_located(
+            tables, durations_s, columns=dataset.columns, where=dataset.where, sounds=opened, cut=cut
+        )
         check_density(read.boxes)
-        boxes, notes = read.boxes[COLUMNS], list(read.notes)
+        channels, heard = recording_channels(read.boxes, opened, dataset.channel)
+        boxes = read.boxes.loc[heard, COLUMNS].reset_index(drop=True)
+        notes += read.notes
+        if not heard.all():
+            notes.append(
+                f"Boxes left out that are on another channel than {dataset.channel}: {(~heard).sum():,}."
+            )
+        if dataset.unlisted_silent and set(opened) - set(read.mentioned):
+            _refuse_unread(read, list(opened), tables)
         if dataset.level == "background" and len(boxes):
             raise CallboxError(f"{tables} holds {len(boxes):,} boxes, but level background means no birds")
         if not dataset.unlisted_silent:
@@ -64,14 +91,14 @@ def ingest(
         {
             "recording": known,
             "duration_s": [durations_s[name] for name in known],
-            "channel": dataset.channel or 0,
+            "channel": [channels[name] for name in known],
         }
     )
     true_calls = boxes[:0]
     if truth is not None:
         if dataset.level != "bout":
             raise CallboxError(f"{truth}: true call boxes go with level bout, not {dataset.level}")
-        read = read_located(truth, durations_s)
+        read = read_located(truth, durations_s, sounds=opened, cut=cut)
         check_density(read.boxes)
         true_calls = read.boxes[COLUMNS]
         unknown = sorted(set(boxes["recording"]) - set(read.mentioned))
@@ -82,7 +109,7 @@ def ingest(
         if dataset.level != "bout":
             raise CallboxError(f"{examples}: examples go with level bout, not {dataset.level}")
         read = locate(
-            read_examples(examples, dataset.columns, durations_s, set(boxes["recording"])), durations_s
+            read_examples(examples, dataset.columns, opened, set(boxes["recording"])), durations_s, cut
         )
         example_calls = read.boxes[COLUMNS]
         notes += [f"{len(example_calls):,} examples.", *(f"Examples: {note}" for note in read.notes)]

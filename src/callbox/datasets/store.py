@@ -24,8 +24,14 @@ class Store:
     root: Path = Path()
 
     def open_recordings(self, dataset: str, names: Iterable[str]) -> list[Recording]:
-        paths = {name: self.root / RECORDINGS / dataset / "audio" / name for name in names}
-        return list(open_recordings(paths, self.datasets[dataset].channel).values()) if paths else []
+        """Each on the channel that `ingest` chose."""
+        listed = read_table(self.root / TABLES / dataset / "recordings.parquet")
+        channels = dict(zip(listed["recording"], listed["channel"].tolist(), strict=True))
+        opened = open_recordings({name: self.root / RECORDINGS / dataset / "audio" / name for name in names})
+        return [
+            one.on_channel(channels.get(name) or self.datasets[dataset].channel)
+            for name, one in opened.items()
+        ]
 
     def examples(self, dataset: str) -> pd.DataFrame:
         path = self.root / TABLES / dataset / EXAMPLES_FILE

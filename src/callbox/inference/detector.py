@@ -14,6 +14,7 @@ from callbox.core.geometry import survivors
 from callbox.core.image import FRAME_S, Image, frame_count, padded
 from callbox.core.parallel import ordered_map
 from callbox.inference.fusion import Window, windows
+from callbox.models.integrity import check_answers
 from callbox.models.loading import has_gpu, is_checkpoint, open_model
 from callbox.models.metadata import Metadata, Network
 
@@ -41,7 +42,9 @@ class Detector:
 
     @classmethod
     def open(cls, path: Path) -> "Detector":
-        return cls(*open_model(path), path.absolute())
+        network, metadata = open_model(path)
+        check_answers(network, metadata, path)
+        return cls(network, metadata, path.absolute())
 
     @classmethod
     def for_hardware(cls, folder: Path) -> "Detector":

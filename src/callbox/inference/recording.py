@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +15,12 @@ from callbox.inference.detector import Detector
 from callbox.inference.fusion import fuse
 from callbox.spectrograms.compute import spectrogram_blocks
 
-# A recording's duration, its detections, and what was wrong with it ("" if nothing).
-Outcome = tuple[float, np.ndarray, str]
+
+class Outcome(NamedTuple):
+    status: str  # done, partial or failed
+    duration_s: float  # that was read
+    detections: np.ndarray
+    problem: str  # what the user should know
 
 
 def detect_recording(
@@ -27,8 +32,14 @@ def detect_recording(
         blocks = spectrogram_blocks(recording, detector.metadata.spectrogram, worker.threads)
         counted = worker.counting(blocks, int(frame_count(recording.duration_s)))
         unfused = detector.in_windows(counted, recording.duration_s, conf, worker.threads)
-        return recording.duration_s, fuse(unfused, conf, phrase_gap_s)[0], ""
     except CallboxError as error:
-        return math.nan, np.empty((0, 5)), as_text(str(error))
+        return Outcome("failed", math.nan, np.empty((0, 5)), as_text(str(error)))
     except OSError as error:
-        return math.nan, np.empty((0, 5)), as_text(f"{path}: {error.strerror}")
+        return Outcome("failed", math.nan, np.empty((0, 5)), as_text(f"{path}: {error.strerror}"))
+    damage = recording.damage()
+    problem = recording.remarks()
+    if not recording.read_s():
+        return Outcome("failed", math.nan, np.empty((0, 5)), problem)
+    return Outcome(
+        "partial" if damage else "done", recording.read_s(), fuse(unfused, conf, phrase_gap_s)[0], problem
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from callbox.core.errors import needs_extra
 from callbox.core.image import Image, padded
+from callbox.models.integrity import check_finite, check_seal
 from callbox.models.loading import is_checkpoint, onnx_session
 from callbox.models.prompts import CELL, INPUTS, OUTPUTS, SUMMARY_SHAPE, coverage
 from callbox.spectrograms.zoom import IMAGE
@@ -34,7 +35,8 @@ class Splitter:
     def open(cls, path: Path) -> "Splitter":
         """A file that is known to be a splitter's. A checkpoint is exported first, so both run alike."""
         if not is_checkpoint(path):
-            return cls(onnx_session(path.read_bytes()), path.absolute())
+            check_seal(content := path.read_bytes(), path)
+            return cls(onnx_session(content), path.absolute())
         with needs_extra(f"{path}, unlike a model.onnx,"):
             from callbox.models.network.splitter import load_splitter, splitter_to_onnx
         return cls(onnx_session(splitter_to_onnx(load_splitter(path)).SerializeToString()), path.absolute())
@@ -48,6 +50,7 @@ class Splitter:
         frames = len(levels) + -len(levels) % CELL
         inputs = padded(levels, frames), coverage(frames, boxes), examples, np.array(frame_s, np.float32)
         outputs = self.session.run(OUTPUTS, {name: x[None] for name, x in zip(INPUTS, inputs, strict=True)})
+        check_finite(outputs[0], self.path)
         return Seen(*(output[0] for output in outputs))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from callbox.core.bands import banded
 from callbox.core.geometry import EDGES, area, at_least, of_pairs, overlap, simultaneous
 from callbox.core.image import Image
 from callbox.core.parquet import read_table
@@ -35,7 +36,9 @@ def compare_labels(made: LabelSet, true: LabelSet) -> dict[str, float]:
     i, j = simultaneous(calls, masks, clip, made.masks["clip"].to_numpy())
     hidden = i[at_least(of_pairs(overlap, calls, i, masks, j) / area(calls)[i], MASKED_SHARE)]
     shown = np.bincount(hidden, minlength=len(calls)) == 0
-    matches = Overlaps(boxes, made.boxes["clip"].to_numpy(), calls[shown], clip[shown]).matched(0.5).sum()
+    matches = (
+        Overlaps(boxes, made.boxes["clip"].to_numpy(), banded(calls[shown]), clip[shown]).matched(0.5).sum()
+    )
     return {
         "label_f1": float(f1_score(matches, np.asarray(len(boxes)), len(calls))),
         "boxes_per_true_box": len(boxes) / len(calls),

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from callbox.core.errors import CallboxError, needs_extra
+from callbox.models.integrity import check_seal
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 
 
@@ -32,11 +33,14 @@ def open_model(path: Path) -> tuple[Network, Metadata]:
             from callbox.models.network.checkpoint import open_checkpoint
 
         return open_checkpoint(path)
+    content = path.read_bytes()
     try:
-        session = onnx_session(path.read_bytes())  # from bytes, so that it can name no other file
+        session = onnx_session(content)  # from bytes, so that it can name no other file
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise not_a_model(path, "ONNX Runtime cannot read it") from error
-    return onnx_network(session), read_metadata(session.get_modelmeta().custom_metadata_map.get(KEY), path)
+    metadata = read_metadata(session.get_modelmeta().custom_metadata_map.get(KEY), path)
+    check_seal(content, path)
+    return onnx_network(session), metadata
 
 
 def onnx_session(model: bytes) -> Any:

@@ -1,7 +1,7 @@
 """`callbox add`: copy a user's recordings and tables into the project, under DVC."""
 
 import shutil
-import tempfile
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -9,15 +9,16 @@ from tqdm import tqdm
 from callbox.annotations.reading import table_files
 from callbox.audio.folder import find_recordings
 from callbox.core.errors import CallboxError
-from callbox.core.files import replacing, require_space
+from callbox.core.files import require_space
 from callbox.core.paths import METRICS, PARAMS, RECORDINGS
 from callbox.datasets.ingest import ingest
+from callbox.project.changes import change_dataset, one_at_a_time
 from callbox.project.create import OUTPUTS
 from callbox.project.params import parse_params
-from callbox.project.repository import run_dvc
-from callbox.project.yaml_files import read_yaml, to_yaml
+from callbox.project.yaml_files import read_yaml
 
 
+@one_at_a_time()
 def add_dataset(
     name: str,
     settings: dict[str, object],
@@ -68,19 +69,11 @@ def add_dataset(
         flush=True,
     )
     require_space(folder, size, f"Adding {name}")
-    _copy(sources, folder)
-    run_dvc(["add", folder.as_posix()], Path())
-    with replacing(PARAMS) as partial:
-        partial.write_text(to_yaml(values), "utf-8", newline="\n")
+    change_dataset(name, values, partial(_copy, sources))
 
 
 def _copy(sources: dict[Path, Path], folder: Path) -> None:
     """Real copies, which DVC then links to its cache: it must never get hold of an original."""
-    RECORDINGS.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", suffix=".partial", dir=RECORDINGS) as scratch:
-        for target, source in tqdm(sources.items(), "copy", unit="file", disable=None):
-            Path(scratch, "new", target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, Path(scratch, "new", target))
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        Path(scratch, "new").rename(folder)
+    for target, source in tqdm(sources.items(), "copy", unit="file", disable=None):
+        (folder / target).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, folder / target)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from callbox.core.bands import banded
 from callbox.core.geometry import EDGES, stacked
 from callbox.core.parallel import cores, ordered_map, threads_each
 from callbox.datasets.labelset import LabelSet
@@ -40,7 +41,9 @@ class Evaluation:
             )
 
         unfused = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
-        return cls(*unfused, calls[EDGES].to_numpy(float), calls["span"].to_numpy())
+        image = detector.metadata.spectrogram
+        true = banded(calls[EDGES].to_numpy(float), image.low_hz, image.high_hz)
+        return cls(*unfused, true, calls["span"].to_numpy())
 
     def at(self, threshold: float) -> tuple[np.ndarray, np.ndarray, Overlaps]:
         """What `detect` writes at a threshold, the span of each box, and their overlaps with the truth."""

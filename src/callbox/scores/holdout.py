@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from callbox.core.bands import banded
 from callbox.core.geometry import EDGES
 from callbox.core.parquet import read_table
 from callbox.datasets.clips import cut, make_clips
@@ -77,10 +78,10 @@ def _on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spec
     """At IoU 0.5 on each 3 s clip by itself, without fusion."""
     clips = make_clips(spans)
     found = propose(detector, clips, Frames(clips, spectrograms), None, THRESHOLDS[-1])
-    true = cut(calls, clips, detector.metadata.spectrogram)
-    overlaps = Overlaps(
-        found[EDGES].to_numpy(), found["clip"].to_numpy(), true[EDGES].to_numpy(), true["clip"].to_numpy()
-    )
+    image = detector.metadata.spectrogram
+    true = cut(calls, clips, image)
+    edges = banded(true[EDGES].to_numpy(), image.low_hz, image.high_hz)
+    overlaps = Overlaps(found[EDGES].to_numpy(), found["clip"].to_numpy(), edges, true["clip"].to_numpy())
     return overlaps.curve(np.floor(found["confidence"].to_numpy() * 100) / 100, 0.5)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 FRAMES = "frames.npy"
 INDEX = "index.parquet"
+DAMAGED = "damaged.parquet"  # recording, start_s and end_s. Without any there is no file
 
 
 class Part(Protocol):

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from callbox.core.files import replacing, require_space
 from callbox.core.image import Image, frame_count
 from callbox.core.parquet import write_table
 from callbox.spectrograms.compute import spectrogram_blocks
-from callbox.spectrograms.read import FRAMES, INDEX
+from callbox.spectrograms.read import DAMAGED, FRAMES, INDEX
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,14 @@ def write_store(recordings: Mapping[str, Recording], image: Image, folder: Path)
     jobs = [(one.anywhere(), row) for one, row in zip(recordings.values(), rows.tolist(), strict=True)]
     with new_frames(folder, int(counts.sum()), image) as store:
         written = dict(spread(partial(_write, store), jobs, counts.tolist(), folder.name))
-        problems = sorted(problem for _, problem in written.values() if problem)
+        problems = sorted(one.problem for one in written.values() if one.problem)
         raise_problems("Some recordings cannot be read", problems)
-    fingerprints = [written[k][0] for k in range(len(jobs))]
+    fingerprints = [written[k].fingerprint for k in range(len(jobs))]
+    damaged = [(name, *times) for k, name in enumerate(recordings) for times in written[k].damaged_s]
+    if damaged:
+        write_table(pd.DataFrame(damaged, columns=["recording", "start_s", "end_s"]), folder / DAMAGED)
+    else:
+        (folder / DAMAGED).unlink(missing_ok=True)
     index = pd.DataFrame(
         {"recording": list(recordings), "row": rows, "frames": counts, "fingerprint": fingerprints}
     )
@@ -69,11 +75,17 @@ def write_store(recordings: Mapping[str, Recording], image: Image, folder: Path)
     return index
 
 
-def _write(store: NewFrames, job: tuple[Recording, int], worker: Worker) -> tuple[str, str]:
-    """The fingerprint, or what is wrong with the recording."""
+class _Written(NamedTuple):
+    fingerprint: str
+    damaged_s: list[list[float]]
+    problem: str = ""
+
+
+def _write(store: NewFrames, job: tuple[Recording, int], worker: Worker) -> _Written:
     recording, row = job
     blocks = spectrogram_blocks(recording, store.image, worker.threads)
     try:
-        return store.write(row, worker.counting(blocks, int(frame_count(recording.duration_s)))), ""
+        fingerprint = store.write(row, worker.counting(blocks, int(frame_count(recording.duration_s))))
     except CallboxError as error:
-        return "", str(error)
+        return _Written("", [], str(error))
+    return _Written(fingerprint, recording.damaged_s().tolist())

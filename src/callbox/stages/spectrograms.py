@@ -10,6 +10,7 @@ from callbox.spectrograms.write import write_store
 def run(params: Params, name: str) -> None:
     table = read_table(TABLES / name / "recordings.parquet")
     paths = {recording: RECORDINGS / name / "audio" / recording for recording in table["recording"]}
-    write_store(
-        open_recordings(paths, int(table["channel"].iloc[0]) or None), params.spectrogram, SPECTROGRAMS / name
-    )
+    opened = open_recordings(paths)
+    channels = zip(table["recording"], table["channel"].tolist(), strict=True)
+    recordings = {recording: opened[recording].on_channel(channel or None) for recording, channel in channels}
+    write_store(recordings, params.spectrogram, SPECTROGRAMS / name)

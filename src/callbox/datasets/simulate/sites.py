@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from callbox.annotations.writing import write_annotations
+from callbox.annotations.writing import format_annotations, table_names, write_each
 from callbox.core.files import write_bytes
 from callbox.core.geometry import EDGES
 from callbox.core.parallel import cores, ordered_map
@@ -36,11 +36,10 @@ def write_site(name: str, plan: SimulatedSite, seed: int, folder: Path) -> None:
 
     calls = pd.concat(ordered_map(record, range(len(names)), cores()), ignore_index=True)
     columns = ["recording", *EDGES, "label"]
-    if plan.labels == "call":
-        write_annotations(calls[columns], "audacity", folder / "annotations", recordings=names)
-    else:
-        write_annotations(_bouts(calls)[columns], "raven", folder / "annotations", recordings=names)
-        write_annotations(calls[columns], "csv", folder / "truth" / "calls.csv")
+    boxes, format = (calls, "audacity") if plan.labels == "call" else (_bouts(calls), "raven")
+    write_each(boxes[columns], format, table_names(names, format), folder / "annotations", {})
+    if plan.labels == "bout":
+        write_bytes(format_annotations(calls[columns], "csv").encode(), folder / "truth" / "calls.csv")
 
 
 def _bouts(calls: pd.DataFrame) -> pd.DataFrame:

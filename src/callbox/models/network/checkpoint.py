@@ -14,12 +14,14 @@ from ultralytics.nn.tasks import DetectionModel, _SafeLoad
 from callbox.core.files import write_bytes
 from callbox.core.image import CLIP_FRAMES, Image
 from callbox.core.settings import Settings
+from callbox.models.integrity import SEAL_KEY, UNSEALED, check_archive, sealed
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 from callbox.models.network.batched import Batched
 from callbox.models.network.model import Inference, best_device
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
+    check_archive(path)
     # Not through torch_safe_load, which drops apostrophes from a path and then looks for the file online.
     try:
         with warnings.catch_warnings(action="ignore"), _SafeLoad.loading(path):
@@ -92,8 +94,8 @@ def save_torch(values: dict[str, Any], path: Path) -> None:
 
 
 def save_onnx(exported: onnx.ModelProto, metadata: Settings, path: Path) -> None:
-    onnx.helper.set_model_props(exported, {KEY: metadata.model_dump_json()})
-    write_bytes(exported.SerializeToString(), path)
+    onnx.helper.set_model_props(exported, {KEY: metadata.model_dump_json(), SEAL_KEY: UNSEALED})
+    write_bytes(sealed(exported.SerializeToString()), path)
 
 
 def blend(model: torch.nn.Module, pretrained: torch.nn.Module, share: float) -> None:
