@@ -159,6 +159,11 @@ def test_an_own_column_never_takes_the_place_of_ours(read):
     assert values(back, ["start_s", "source_start"]) == [[1, "04:00"]]
 
 
+def test_an_unused_file_offset_moves_nothing_when_read_back(read):
+    annotations = read(raven("File Offset (s)", "11|12|1"))
+    assert values(read(format_annotations(annotations.boxes, "csv"))) == [["t.txt", 11, 12]]
+
+
 @pytest.mark.parametrize(
     ("header", "first", "second", "sounds"),
     [

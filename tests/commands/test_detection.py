@@ -12,6 +12,7 @@ import torch
 from projects import copy_source, edit, run, summary
 
 import callbox
+from callbox.annotations.output import Output
 from callbox.commands import detect_folder
 from callbox.commands.journal import open_journal
 from callbox.core import cluster
@@ -87,7 +88,8 @@ def test_writing_in_parts_gives_the_same_files(audio, model, tmp_path, format, m
         soundfile.write(audio / f"{name}.wav", np.zeros(8000), 8000)
     result = callbox.detect(audio, model)
     whole = tmp_path / "whole" / (f"detections.{format}" if format in {"csv", "json"} else "")
-    files = callbox.write_annotations(result.boxes, format, whole, recordings=result.recordings["recording"])
+    paths = {name: audio / name for name in result.recordings["recording"]}
+    files = Output(whole).write(result.boxes, format, paths, paths=paths)
     monkeypatch.setattr(detect_folder, "PART_BOXES", 1)
     assert callbox.detect(audio, model, tmp_path / "parts", format=format, return_boxes=False).boxes.empty
     assert all((tmp_path / "parts" / file.name).read_bytes() == file.read_bytes() for file in files)
@@ -224,6 +226,6 @@ def test_other_files_are_no_models_and_run_no_code(audio, model, tmp_path):
         with pytest.raises(callbox.CallboxError, match=f"{name} is not a callbox model"):
             callbox.detect(audio, tmp_path / name)
     assert not (tmp_path / "ran").exists()
-    (tmp_path / "later.onnx").write_bytes(model.read_bytes().replace(b'"format":1', b'"format":2'))
+    (tmp_path / "later.onnx").write_bytes(model.read_bytes().replace(b'"format":1', b'"format":9'))
     with pytest.raises(callbox.CallboxError, match="upgrade callbox"):
         callbox.detect(audio, tmp_path / "later.onnx")

@@ -12,7 +12,7 @@ from callbox.annotations.audacity import UNDEFINED_HZ
 from callbox.annotations.cells import TEXT, doubtful_numbers, is_empty, mask, read_numbers
 from callbox.annotations.columns import NUMBERS, RAVEN, XENO_CANTO, position_of
 from callbox.annotations.names import split_name
-from callbox.annotations.own_columns import free_name
+from callbox.annotations.own_columns import free_name, inert
 from callbox.annotations.placing import file_starts, split_at_file_ends
 from callbox.annotations.rows import Batch
 from callbox.annotations.sequences import Sound
@@ -114,7 +114,7 @@ class Boxes(Batch):
                     own[REVIEW] = marked.to_pandas()
                 if keep_doubtful or is_empty(cells.filter(self.keep)).all():
                     continue
-            name = f"column {name}" if name.isdecimal() else name
+            name = f"column {name}" if name.isdecimal() else inert(name)
             own[free_name(name, (*OUR_COLUMNS, *own))] = cells.to_pandas()
         return own
 

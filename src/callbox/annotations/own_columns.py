@@ -11,12 +11,18 @@ from callbox.annotations.columns import NUMBERS, find_columns
 _MEASURED = re.compile(
     r"(?:Delta|Peak|Max|Min|Avg|Agg|Center|Q[13]|IQR|BW|Dur|Freq|Time|Inband|Energy|PFC|F-RMS|RMS|SEL|Leq|SNR"
     r"|Beg|Begin|End|Length|Sample)\b.*\((?:s|Hz|Hz/ms|dB[^)]*|U|bits|samples|frames)\)"
-    r"|(?:Begin|End) (?:Clock Time|Date Time|File|Path)"
+    r"|source_(?:File Offset|Beg File Samp).*|(?:Begin|End) (?:Clock Time|Date Time|File|Path)"
 )
 
 
 def unmeasured(names: Iterable[str]) -> list[str]:
     return [name for name in names if not _MEASURED.fullmatch(name)]
+
+
+def inert(name: str) -> str:
+    """A column that was not used, but would move boxes once it stands beside ours, gets `source_` too."""
+    roles = find_columns(("recording", "start_s", "end_s", name), {})
+    return f"source_{name}" if roles.keys() & {"offset_s", "file_sample", "folder"} else name
 
 
 def free_name(name: str, taken: Collection[str]) -> str:
