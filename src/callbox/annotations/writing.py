@@ -36,7 +36,7 @@ def format_annotations(
     """One table. For Raven, `durations_s` lets Begin Time run on, and `paths` gives Begin Path."""
     boxes = _arranged(boxes, format)
     check_fits_one_table(boxes["recording"].nunique(), format)
-    offsets_s = raven.running_offsets(boxes, durations_s or {}) if format == "raven" else None
+    offsets_s = raven.running_offsets(boxes, durations_s or {}) if format == "raven" else 0.0
     layout = _layout(boxes, format, np.arange(1, len(boxes) + 1), paths or {}, offsets_s)
     return _table(layout, layout.lines.to_pylist())
 
@@ -87,7 +87,7 @@ def write_each(
     order = np.argsort(codes, kind="stable")
     bounds = np.searchsorted(codes[order], np.arange(len(tables) + 1))
     numbers = np.arange(1, len(boxes) + 1) - bounds[codes[order]]
-    layout = _layout(boxes.take(order).reset_index(drop=True), format, numbers, paths)
+    layout = _layout(boxes.take(order).reset_index(drop=True), format, numbers, paths, alone=list(tables))
     lines = layout.lines.to_pylist()
     for i, table in enumerate(tables.values()):
         write_bytes(_table(layout, lines[bounds[i] : bounds[i + 1]]).encode(), folder / table)
@@ -112,12 +112,13 @@ def _layout(
     format: str,
     numbers: np.ndarray,
     paths: Mapping[str, Path],
-    offsets_s: np.ndarray | float | None = None,
+    offsets_s: np.ndarray | float = 0.0,
+    alone: Sequence[str] = (),
 ) -> Layout:
-    """Without `offsets_s`, each recording has a table of its own."""
+    """`alone` lists the recordings, silent ones too, if each gets a table of its own."""
     if format == "raven":
-        files = raven.file_columns(boxes["recording"].unique().tolist(), paths, alone=offsets_s is None)
-        return raven.layout(boxes, numbers, 0.0 if offsets_s is None else offsets_s, files)
+        files = raven.file_columns(alone or boxes["recording"].unique().tolist(), paths, bool(alone))
+        return raven.layout(boxes, numbers, offsets_s, files)
     boxes = boxes.drop(columns=FILE_START, errors="ignore")
     if CHANNEL in boxes and boxes[CHANNEL].dtype.kind == "f":
         boxes = boxes.astype({CHANNEL: "Int64"})
