@@ -32,9 +32,9 @@ browser:
 	@if ! command -v chromium >/dev/null && command -v apt-get >/dev/null && [ "$$(id -u)" = 0 ]; then \
 		apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium; fi
 
-# Train the splitter that ships in the package anew, if its code or params have changed. Under an hour.
+# Train the splitter that ships in the package anew. It takes about half an hour.
 splitter: setup
-	cd splitter && ../.venv/bin/dvc repro
+	cd splitter && ../.venv/bin/dvc repro --force
 
 # After a change to the stages or to what they import.
 dvc.yaml: setup

@@ -251,6 +251,7 @@ stages:
       - src/callbox/audio/recording.py
       - src/callbox/audio/sndfile.py
       - src/callbox/audio/stream.py
+      - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
@@ -306,6 +307,7 @@ stages:
       - src/callbox/audio/recording.py
       - src/callbox/audio/sndfile.py
       - src/callbox/audio/stream.py
+      - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py

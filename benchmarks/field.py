@@ -43,7 +43,7 @@ def build(folder: Path, everything: bool, **train: object) -> None:
     if not FIELD.is_dir():
         sys.exit(f"The field corpus is not in {FIELD}")
     if not (folder / "params.yaml").exists():
-        run("callbox", "init", folder)
+        run("callbox", "init", folder, quiet=True)
     yaml = YAML()
     added = set(yaml.load(folder / "params.yaml")["datasets"])
     wanted = CORE | OTHERS if everything else CORE
@@ -52,7 +52,17 @@ def build(folder: Path, everything: bool, **train: object) -> None:
     for name, (tables, options) in wanted.items():
         if name not in added:
             annotations = ["--annotations", FIELD / name / tables] if tables else []
-            run("callbox", "add", name, "--audio", FIELD / name / "audio", *annotations, *options, cwd=folder)
+            run(
+                "callbox",
+                "add",
+                name,
+                "--audio",
+                FIELD / name / "audio",
+                *annotations,
+                *options,
+                cwd=folder,
+                quiet=True,
+            )
     params = yaml.load(folder / "params.yaml")
     params["train"].update(train)
     params["rule"]["method"], params["release"]["labels"] = "published", "round2"

@@ -9,7 +9,7 @@ from callbox.core.geometry import EDGES, simultaneous
 from callbox.scores.matching import Overlaps, f1_score
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-# Settings were chosen on the first four and on field/calls. The others only checked finalists.
+# Settings were chosen on the first four and on field/calls, but those for labels without examples on all.
 SITES = ["nocturnal", "nips4b", "piha", "canary", "hermits", "costa_rica", "owls", "bengalese_finch"]
 AUDIO = {"nocturnal": SHARED / "field/bouts/audio", "nips4b": SHARED / "field/nips4bplus/audio"}
 

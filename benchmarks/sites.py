@@ -101,15 +101,13 @@ def ablation(folder):
 
     with_examples = {
         "no sound of the examples": [(guided, "hints_of", lengths_only)],
-        "no edges from the examples": [(guided, "drawn_alike", lambda boxes, sure, examples: boxes.edges)],
+        "no band from the examples": [(guided, "drawn_alike", lambda boxes, sure, examples: boxes.edges)],
         "one zoom": [(splitter_views, "VIEWS", (1, 1))],
         "one threshold, 0.25": [(guided, "SURE_SHARE", 0), (guided, "MIN_SURE", 0.25)],
     }
     without = {
-        "without examples: no correction": [(call_lengths, "CORRECTIONS", 0)],
-        "without examples: no guess": [
-            (call_lengths, "median_length_s", lambda guess: call_lengths.FIRST_GUESS_S)
-        ],
+        "without examples: no usual length": [(call_lengths, "UNUSUAL_COST", 0)],
+        "without examples: no series": [(call_lengths, "NO_SERIES_COST", 0)],
     }
     for name, changes in (with_examples | without).items():
         with ExitStack() as patches:

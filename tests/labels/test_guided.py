@@ -35,7 +35,8 @@ def test_calls_of_any_length(tmp_path, length_s, told):
     options = {"examples": {"examples": calls[1:3]}, "length": {"call_length_s": length_s}, "nothing": {}}
     result = refine(tmp_path, around(calls, band=told != "length"), **options[told])
     assert f1(sure(result).assign(low_hz=np.nan), calls) > 0.9
-    assert result.call_lengths["call_length_s"].item() == pytest.approx(length_s, rel=0.6)
+    factor = result.call_lengths["call_length_s"].item() / length_s
+    assert 1 / 3 < factor < 3 if told == "nothing" else factor == pytest.approx(1)
 
 
 def test_overlapping_bouts_each_get_their_own_calls_and_length(two_birds):
@@ -53,6 +54,12 @@ def test_a_call_in_two_bouts_comes_once(two_birds):
     wren = calls[calls["label"] == "wren"]
     result = refine(folder, pd.concat([around(wren[:20]), around(wren[10:])]), wren[12:14])
     assert len(sure(result)) == 30 and f1(sure(result), wren) == 1 and result.unreplaced.empty
+
+
+def test_the_order_of_the_rows_changes_nothing(two_birds):
+    folder, calls = two_birds
+    a, b = (refine(folder, calls[::step], calls[30:][::step]).boxes[EDGES] for step in (1, -1))
+    assert len(a) >= len(calls) and a.equals(b)
 
 
 def test_a_bout_of_one_call_stays_one_call(tmp_path):
@@ -104,12 +111,12 @@ def test_examples_from_a_recording_without_bouts_guide_and_are_not_written(tmp_p
     assert result.call_lengths["examples"].item() == 2 and f1(sure(result), calls) == 1
 
 
-def test_edges_move_only_as_far_as_the_examples_agree():
+def test_top_and_bottom_move_only_as_far_as_the_examples_agree():
     found = np.array([[k, k + 0.2, 2000, 4000] for k in range(5)], float)
     made, sure = Labelled(found, np.zeros(5, int), np.zeros(5, int)), np.ones(5, bool)
-    errors = np.array([[error, 0.05, 0, 0] for error in (0.05, -0.04, 0.03, -0.05)])
+    errors = np.array([[0, 0.05, error, 500] for error in (300, -250, 200, -300)])
     moved = drawn_alike(made, sure, Labelled(found[:4] + errors, np.zeros(4, int), np.zeros(4, int)))
-    assert moved[4] == pytest.approx([4, 4.25, 2000, 4000])
+    assert moved[4] == pytest.approx([4, 4.2, 2000, 4500])
 
 
 def test_a_bout_without_a_call_stays_as_doubtful(tmp_path):

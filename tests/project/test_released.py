@@ -75,7 +75,10 @@ def test_its_project_runs_and_upgrades_and_no_two_versions_pool(released_project
 
     edit(project / "dvc.yaml", "\nplots:\n", "\n  # Mine.\n  hello:\n    cmd: echo hello\nplots:\n")
     said = run("callbox", "upgrade", cwd=project)
-    assert "Updated .gitignore, dvc.yaml." in said and "train_calls" in said.partition("will rerun")[2]
+    assert (
+        "Updated .gitignore, params.yaml, dvc.yaml." in said
+        and "train_calls" in said.partition("will rerun")[2]
+    )
     assert "  # Mine.\n  hello:\n    cmd: echo hello\n" in (project / "dvc.yaml").read_text()
     output = run("dvc", "repro", "summary", cwd=project)
     assert {"train_calls", "refine@round1"} <= set(stages_run(output)) and "callbox upgrade" not in output

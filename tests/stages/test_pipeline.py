@@ -60,16 +60,23 @@ def test_stages_depend_only_on_the_source_they_use():
             "training/trainer.py",
             "models/network/compact.yaml",
             "datasets/simulate/sites.py",
-            "cli.py",
+            "cli/calls.py",
             "project/roles.py",
             "labels/published.py",
             "labels/truth.py",
             "results/analysis/model_tables.py",
         )
     }
-    assert users["training/trainer.py"] == {"init", "train_calls", "train", "train_round", "train_release"}
+    assert users["training/trainer.py"] == {
+        "init",
+        "splitter",
+        "train_calls",
+        "train",
+        "train_round",
+        "train_release",
+    }
     assert users["results/analysis/model_tables.py"] == {"tables"}
-    assert users["datasets/simulate/sites.py"] == {"simulate"} and not users["cli.py"]
+    assert users["datasets/simulate/sites.py"] == {"simulate"} and not users["cli/calls.py"]
     assert {"clips", "refine"} <= users["project/roles.py"]
     assert "train_calls" not in users["labels/published.py"] and "refine" not in users["labels/truth.py"]
 

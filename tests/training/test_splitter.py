@@ -35,7 +35,6 @@ def test_simulated_boxes_are_sound_and_follow_the_seed():
         for box in scene.boxes[(scene.boxes[:, 0] > 0) & (scene.boxes[:, 1] < FRAMES)]
     ]
     assert len(above) > 500 and np.mean(above) > 0.85
-    assert 0 < sum(np.isfinite(scene.call_s) for scene in scenes) < 50
     assert np.array_equal(next(simulate_scenes(1)).levels, scenes[0].levels)
     assert not np.array_equal(next(simulate_scenes(2)).levels, scenes[0].levels)
 

@@ -22,7 +22,6 @@ class Seen(NamedTuple):
 
     boxes: np.ndarray
     summary: np.ndarray
-    lengths: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,17 @@ class Calls(NamedTuple):
     """From the guided method: label, call_length_s, the source of that length, and the count of examples."""
 
 
-def by_recording(recording: np.ndarray) -> dict[int, np.ndarray]:
-    """The rows of each recording."""
-    return {
-        int(str(k)): np.asarray(rows) for k, rows in pd.Series(recording).groupby(recording).indices.items()
-    }
+def rows_by(number: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows that have each number, such as a recording's."""
+    return {int(str(k)): np.asarray(rows) for k, rows in pd.Series(number).groupby(number).indices.items()}
+
+
+def by_label(boxes: Labelled) -> dict[int, np.ndarray]:
+    """The rows of each label by recording and time, so that the order of a table's rows changes nothing."""
+    order = np.lexsort((boxes.edges[:, 1], boxes.edges[:, 0], boxes.recording))
+    return {label: order[rows] for label, rows in sorted(rows_by(boxes.label[order]).items())}
+
+
+def evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    count = min(len(rows), most)
+    return rows[((np.arange(count) + 0.5) * len(rows) / max(count, 1)).astype(int)]

@@ -1,4 +1,4 @@
-"""What example calls tell: the length and sound of a label's calls, and how their edges are drawn."""
+"""What example calls tell: the length and sound of a label's calls, and how their bands are drawn."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 
 from callbox.audio.recording import Recording
-from callbox.core.geometry import in_mel, iou, mel_to_hz, only_time, simultaneous
+from callbox.core.geometry import hz_to_mel, iou, mel_to_hz, only_time, simultaneous
 from callbox.core.parallel import cores, ordered_map
 from callbox.inference.splitter import NO_EXAMPLES, Splitter
-from callbox.labels.call_lengths import evenly
-from callbox.labels.calls import Labelled, by_recording
+from callbox.labels.calls import Labelled, by_label, evenly, rows_by
 from callbox.labels.splitter_views import VIEWS, Hint
 from callbox.models.prompts import EXAMPLE_MARGIN
 from callbox.spectrograms.excerpts import Excerpt, read_excerpts
 from callbox.spectrograms.zoom import IMAGE, MAX_CALL_S, MIN_CALL_S
 
-HEARD = 20  # of a label's examples. All count for its length and edges
+HEARD = 20  # of a label's examples. All count for its length and band
 STRIP_EXAMPLES, EXAMPLE_FRAMES = 5, 60  # as many and as long as in training
 SAME_CALL_IOU = 0.3
 MAX_SHRINK = 0.3  # of a box, at each edge
-OUTWARDS = np.array([-1, 1, -1, 1])
+OUTWARDS = np.array([-1, 1])
 
 
 def hints_of(splitter: Splitter, audio: Sequence[Recording], examples: Labelled) -> dict[int, Hint]:
@@ -29,7 +28,7 @@ def hints_of(splitter: Splitter, audio: Sequence[Recording], examples: Labelled)
     seconds = pd.Series(examples.edges[:, 1] - examples.edges[:, 0])
     lengths_s = seconds.groupby(examples.label).median().clip(MIN_CALL_S, MAX_CALL_S)
     hints = {int(str(label)): Hint(length_s) for label, length_s in lengths_s.items()}
-    heard = {label: evenly(np.flatnonzero(examples.label == label), HEARD) for label in hints}
+    heard = {label: evenly(rows, HEARD) for label, rows in by_label(examples).items()}
     excerpts = {}
     for row in (row for rows in heard.values() for row in rows):
         for view, zoom in enumerate(hints[examples.label[row]].zooms):
@@ -41,7 +40,7 @@ def hints_of(splitter: Splitter, audio: Sequence[Recording], examples: Labelled)
         recording, own = audio[group[0]], [keys[k] for k in group[1]]
         return [(own[k], part) for k, part in read_excerpts(recording, [excerpts[key] for key in own])]
 
-    groups = by_recording(examples.recording[[row for row, _ in keys]]).items()
+    groups = rows_by(examples.recording[[row for row, _ in keys]]).items()
     levels = dict(pair for pairs in ordered_map(read, groups, cores()) for pair in pairs)
 
     def summary(rows: np.ndarray, view: int) -> np.ndarray:
@@ -64,17 +63,20 @@ def hints_of(splitter: Splitter, audio: Sequence[Recording], examples: Labelled)
 
 
 def drawn_alike(boxes: Labelled, sure: np.ndarray, examples: Labelled) -> np.ndarray:
-    """Move each edge by its median error on the label's examples, as far as they agree on that error."""
-    found, drawn = in_mel(boxes.edges), in_mel(examples.edges)
-    drawn[IMAGE.is_time_only(examples.edges), 2:] = np.nan
+    """Move top and bottom by their median errors on the label's examples, as far as those agree on them.
+
+    People differ in how many harmonics they take in. Moving start and end too makes the labels worse.
+    """
     i, j = together(boxes, examples)
-    same = sure[i] & (iou(only_time(found[i]), only_time(np.nan_to_num(drawn[j]))) > SAME_CALL_IOU)
-    errors = pd.DataFrame(drawn[j[same]] - found[i[same]]).groupby(examples.label[j[same]])
+    same = sure[i] & ~IMAGE.is_time_only(examples.edges)[j]
+    i, j = i[same], j[same]
+    same = iou(only_time(boxes.edges[i]), only_time(examples.edges[j])) > SAME_CALL_IOU
+    i, j, band = i[same], j[same], hz_to_mel(boxes.edges[:, 2:])
+    errors = pd.DataFrame(hz_to_mel(examples.edges[j, 2:]) - band[i]).groupby(examples.label[j])
     certainty = (1 - (errors.sem() / errors.mean()) ** 2).clip(lower=0)
     shift = (errors.median() * certainty).reindex(boxes.label).fillna(0).to_numpy(float)
-    size = (found[:, 1::2] - found[:, ::2]).repeat(2, axis=1)
-    found += np.maximum(shift * OUTWARDS, -MAX_SHRINK * size) * OUTWARDS
-    return np.hstack([found[:, :2], mel_to_hz(found[:, 2:])])
+    band += np.maximum(shift * OUTWARDS, -MAX_SHRINK * np.diff(band)) * OUTWARDS
+    return np.hstack([boxes.edges[:, :2], mel_to_hz(band)])
 
 
 def together(a: Labelled, b: Labelled) -> tuple[np.ndarray, np.ndarray]:

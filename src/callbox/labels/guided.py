@@ -43,14 +43,13 @@ def guided_calls(bouts: Bouts, splitter: Splitter, rule: Rule) -> Calls:
     if guide.call_length_s:
         lengths_s = dict.fromkeys(guide.label[rest].tolist(), guide.call_length_s)
     else:
-        lengths_s = estimate_lengths(
-            splitter, guide.audio, bouts.recording[rest], human[rest], guide.label[rest]
-        )
+        unknown = Labelled(human[rest], bouts.recording[rest], guide.label[rest])
+        lengths_s = estimate_lengths(splitter, guide.audio, unknown)
     hints |= {label: Hint(length_s) for label, length_s in lengths_s.items()}
 
     # 2. The splitter finds each bout's calls at two zooms, one at a time.
     told = [hints[label] for label in guide.label[shown]]
-    found = split(splitter, guide.audio, bouts.recording[shown], human[shown], told)[0]
+    found = split(splitter, guide.audio, bouts.recording[shown], human[shown], told)
     found = found._replace(annotation=shown[found.annotation])
     made = Labelled(found.boxes, bouts.recording[found.annotation], guide.label[found.annotation])
 
@@ -58,7 +57,7 @@ def guided_calls(bouts: Bouts, splitter: Splitter, rule: Rule) -> Calls:
     limit = np.maximum(_sure_from(found.confidence, made.label), rule.conf)
     sure = at_least(found.confidence, limit)
 
-    # 4. Edges move to where the examples have them, and the examples take the place of their boxes.
+    # 4. Tops and bottoms move to where the examples have them, and the examples replace their own boxes.
     found = found._replace(boxes=intersection(drawn_alike(made, sure, examples), human[found.annotation]))
     kept = at_least(found.confidence, DOUBT_SHARE * limit) & (area(found.boxes) > 0)
     replaced = np.isin(np.arange(len(human)), [*found.annotation[kept & sure], *guide.holders])

@@ -11,9 +11,9 @@ from callbox.core.cluster import Worker, spread
 from callbox.core.geometry import area, intersection, only_time
 from callbox.core.parallel import ordered_map
 from callbox.inference.splitter import NO_EXAMPLES, Splitter
-from callbox.labels.calls import by_recording
+from callbox.labels.calls import rows_by
 from callbox.labels.verdict import Found, agree, concatenated, one_at_a_time
-from callbox.models.prompts import CELL, LENGTHS, LOWEST_CONFIDENCE, REACH_FRAMES
+from callbox.models.prompts import CELL, LOWEST_CONFIDENCE, REACH_FRAMES
 from callbox.spectrograms.excerpts import Excerpt, read_excerpts
 from callbox.spectrograms.zoom import Zoom
 
@@ -34,6 +34,9 @@ class Hint(NamedTuple):
     @property
     def zooms(self) -> list[Zoom]:
         return [Zoom.for_calls(self.length_s * factor) for factor in VIEWS]
+
+    def summary(self, view: int) -> np.ndarray:
+        return self.summaries[view] if self.summaries else NO_EXAMPLES
 
 
 class Job(NamedTuple):
@@ -56,35 +59,38 @@ def split(
     recording: np.ndarray,
     bouts: np.ndarray,
     hints: list[Hint],
-) -> tuple[Found, np.ndarray]:
-    """The boxes in each bout, one at a time and trimmed to it, and each bout's `Seen.lengths`.
+) -> Found:
+    """The boxes in each bout, one at a time and trimmed to it.
 
     `recording` has each bout's position in `audio`, and `hints` its label's hint.
     """
-    groups = by_recording(recording)
+    groups = rows_by(recording)
     jobs = [Job(audio[k].anywhere(), bouts[rows], [hints[row] for row in rows]) for k, rows in groups.items()]
     call_lengths = (bouts[:, 1] - bouts[:, 0]) / np.array([hint.length_s for hint in hints])
     sizes = [int(call_lengths[rows].sum()) + 1 for rows in groups.values()]
     done = dict(spread(partial(_one, splitter), jobs, sizes, "split"))
-    parts, lengths = [], np.zeros((len(bouts), LENGTHS))
-    for k, rows in enumerate(groups.values()):
-        found, lengths[rows] = done.pop(k)
-        parts.append(found._replace(annotation=rows[found.annotation]))
-    return concatenated(*parts), lengths
+    return concatenated(
+        *(done[k]._replace(annotation=rows[done[k].annotation]) for k, rows in enumerate(groups.values()))
+    )
 
 
-def _one(splitter: Splitter, job: Job, worker: Worker) -> tuple[Found, np.ndarray]:
+def _one(splitter: Splitter, job: Job, worker: Worker) -> Found:
     windows = list(_windows(job))
+    examples = [job.hints[bout].summary(view) for bout, view, _, _ in windows]
+    # Where lengths an octave apart are tried on one bout, they have a view in common.
+    keys = [(w.excerpt, *job.bouts[w.bout], id(shown)) for w, shown in zip(windows, examples, strict=True)]
+    distinct = list(dict(zip(keys, range(len(keys)), strict=True)).values())
 
-    def look(read: tuple[int, np.ndarray]) -> tuple[int, np.ndarray, np.ndarray]:
-        worker.advance(1 / len(windows))
-        (bout, view, excerpt, core), levels = windows[read[0]], read[1]
-        examples = job.hints[bout].summaries[view] if job.hints[bout].summaries else NO_EXAMPLES
-        seen = splitter.look(levels, excerpt.to_pixels(job.bouts[[bout]]), examples, excerpt.zoom.frame_s)
-        return read[0], _peaks(seen.boxes, core, excerpt), seen.lengths
+    def look(read: tuple[int, np.ndarray]) -> tuple[object, np.ndarray]:
+        worker.advance(1 / len(distinct))
+        k, levels = distinct[read[0]], read[1]
+        bout, _, excerpt, core = windows[k]
+        seen = splitter.look(levels, excerpt.to_pixels(job.bouts[[bout]]), examples[k], excerpt.zoom.frame_s)
+        return keys[k], _peaks(seen.boxes, core, excerpt)
 
-    read = read_excerpts(job.recording, [window.excerpt for window in windows], worker.threads)
-    _, boxes, lengths = zip(*sorted(ordered_map(look, read, worker.threads)), strict=True)
+    read = read_excerpts(job.recording, [windows[k].excerpt for k in distinct], worker.threads)
+    by_key = dict(ordered_map(look, read, worker.threads))
+    boxes = [by_key[key] for key in keys]
     owners, pooled = np.array([window[:2] for window in windows]), np.concatenate(boxes)
     bout, view = owners.repeat([len(part) for part in boxes], axis=0).T
     found = agree(Found(pooled[:, :4], pooled[:, 4], bout), view, len(VIEWS), only_time)
@@ -92,9 +98,7 @@ def _one(splitter: Splitter, job: Job, worker: Worker) -> tuple[Found, np.ndarra
     trimmed = intersection(found.boxes, job.bouts[found.annotation])
     inside = (area(trimmed) > 0) & (area(only_time(trimmed)) >= INSIDE_SHARE * area(only_time(found.boxes)))
     found = found._replace(boxes=trimmed).take(inside)
-    mean_lengths = np.zeros((len(job.bouts), LENGTHS))
-    np.add.at(mean_lengths, owners[:, 0], np.array(lengths) / np.bincount(owners[:, 0])[owners[:, :1]])
-    return found.take(one_at_a_time(found)), mean_lengths
+    return found.take(one_at_a_time(found))
 
 
 def _windows(job: Job) -> Iterator[_Window]:

@@ -13,7 +13,7 @@ from callbox.core.image import CLIP_FRAMES, FRAME_S, resampled, shaded
 from callbox.core.parallel import ordered_map
 from callbox.inference.detector import Detector
 from callbox.inference.fusion import Window, windows
-from callbox.labels.calls import Bouts, Calls, by_recording
+from callbox.labels.calls import Bouts, Calls, rows_by
 from callbox.labels.consensus import Verdict, decide
 from callbox.labels.outcomes import OUTCOMES, OUTSIDE_BAND
 from callbox.labels.rule import Rule
@@ -53,7 +53,7 @@ def consensus_calls(bouts: Bouts, teacher: Detector, rule: Rule) -> Calls:
     image, recordings = teacher.metadata.spectrogram, bouts.recordings
     edges = image.within_band(bouts.edges)
     in_band = np.flatnonzero(area(edges) > 0)
-    groups = {k: in_band[rows] for k, rows in by_recording(bouts.recording[in_band]).items()}
+    groups = {k: in_band[rows] for k, rows in rows_by(bouts.recording[in_band]).items()}
     frames = recordings["frames"].to_numpy()
     shown = [_windows(edges[rows], frames[k], teacher.metadata.window_frames) for k, rows in groups.items()]
     counts = np.array([len(own) for own in shown], int)

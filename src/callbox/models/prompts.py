@@ -5,20 +5,18 @@ from typing import Literal
 import numpy as np
 
 from callbox.core.settings import Settings
-from callbox.spectrograms.zoom import IMAGE, MIN_CALL_S
+from callbox.spectrograms.zoom import IMAGE
 
 CELL = 4  # pixels on each side. The splitter gives one box for each CELL frames
 REACH_FRAMES = 124  # of a box, on either side of its cell
 LOWEST_CONFIDENCE = 0.04  # of a box that has a top and a bottom
 EXAMPLE_MARGIN = 3  # frames
 SUMMARY_SHAPE = (16, 32)
-LENGTHS = 11  # the call lengths that it tells apart, an octave each
 
 # Levels, `coverage`, the summary of the examples (zeros for none), and the seconds of a frame.
 INPUTS = ("levels", "inside", "examples", "frame_s")
-# For each cell left, right, top, bottom and confidence; the summary of what is inside; and the logarithm
-# of each call length's probability.
-OUTPUTS = ("boxes", "summary", "lengths")
+# For each cell left, right, top, bottom and confidence, and the summary of what is inside.
+OUTPUTS = ("boxes", "summary")
 
 
 class SplitterMetadata(Settings):
@@ -34,14 +32,3 @@ def coverage(frames: int, boxes: np.ndarray) -> np.ndarray:
         return (np.minimum(cell + 1, edges[:, 1] / CELL) - np.maximum(cell, edges[:, 0] / CELL)).clip(0)
 
     return (along(frames, boxes[:, :2]) @ along(IMAGE.bands, boxes[:, 2:]).T).astype(np.float32)
-
-
-def length_class(length_s: float) -> float:
-    return float(np.clip(np.log2(length_s / MIN_CALL_S), 0, LENGTHS - 1))
-
-
-def median_length_s(log_probabilities: np.ndarray) -> float:
-    probability = np.exp(log_probabilities)
-    return MIN_CALL_S * 2 ** np.interp(
-        0.5, probability.cumsum() / probability.sum(), np.arange(LENGTHS) + 0.5
-    )

@@ -12,17 +12,16 @@ from tqdm import tqdm
 from callbox.core.image import CLIP_FRAMES, shaded
 from callbox.datasets.scenes.chance import between
 from callbox.datasets.scenes.scene import FRAMES, Scene
-from callbox.models.prompts import EXAMPLE_MARGIN, coverage, length_class
+from callbox.models.prompts import EXAMPLE_MARGIN, coverage
 from callbox.spectrograms.read import FRAMES as FRAMES_FILE
 from callbox.spectrograms.write import new_frames
-from callbox.spectrograms.zoom import CALL_FRAMES, IMAGE
+from callbox.spectrograms.zoom import IMAGE
 from callbox.training.batches import Sample, collate
 
 STRIP_FRAMES = 64  # after the window, for the examples
 WHOLE_BAND = (0, IMAGE.bands)
 MAX_SHIFT_BANDS = 4
 NOISE_LEVEL = 25
-MAX_ZOOM_ERROR = 2.3  # beyond this factor a scene teaches only the call length
 BANDED_CALLS = 6  # of each window, whose top and bottom are learnt
 
 
@@ -32,7 +31,7 @@ class Scenes:
     def __init__(self, scenes: Iterable[tuple[int, Scene]], count: int, folder: Path):
         """Store `count` scenes, which come with their positions."""
         self.path, self.levels = folder.absolute() / FRAMES_FILE, None
-        self.labels: dict[int, tuple[np.ndarray, float, float]] = {}
+        self.labels: dict[int, tuple[np.ndarray, float]] = {}
         with new_frames(folder, count * FRAMES, IMAGE) as store:
             for position, scene in tqdm(scenes, folder.name, count, unit="scene", disable=None):
                 store.write(position * FRAMES, [scene.levels])
@@ -54,7 +53,6 @@ class Lesson(NamedTuple):
     frame_s: float
     calls: np.ndarray
     """BANDED_CALLS boxes with their own bands, or rows of NaN."""
-    length_class: float
 
 
 class Lessons(torch.utils.data.Dataset):
@@ -79,25 +77,23 @@ class Lessons(torch.utils.data.Dataset):
             bout[2:] = WHOLE_BAND
 
         strip, examples = np.zeros((STRIP_FRAMES, IMAGE.bands), np.uint8), np.empty((0, 4))
-        if np.isnan(scene.call_s) and rng.random() < 0.75:
+        if rng.random() < 0.75:
             examples = _fill_strip(rng, strip, scene, other)
             examples[np.isnan(examples[:, 2]) | (time_only and rng.random() < 0.8), 2:] = WHOLE_BAND
         inside = np.vstack([coverage(CLIP_FRAMES, bout[None]), coverage(STRIP_FRAMES, examples)])
 
-        calls, masks = _shown(calls), np.empty((0, 4))
-        if abs(np.log(scene.call_s / (CALL_FRAMES * scene.frame_s))) > np.log(MAX_ZOOM_ERROR):
-            calls, masks = calls[:0], np.array([[0, CLIP_FRAMES, *WHOLE_BAND]])
+        calls = _shown(calls)
         banded = np.vstack([rng.permutation(calls), np.full((BANDED_CALLS, 4), np.nan)])[:BANDED_CALLS]
         calls[:, 2:] = WHOLE_BAND
-        window = scene.levels[first : first + CLIP_FRAMES], calls, masks
-        return Lesson(window, strip, inside, scene.frame_s, banded, length_class(scene.call_s))
+        window = scene.levels[first : first + CLIP_FRAMES], calls, np.empty((0, 4))
+        return Lesson(window, strip, inside, scene.frame_s, banded)
 
 
 def collate_lessons(lessons: list[Lesson]) -> dict[str, torch.Tensor]:
     batch = collate([lesson.window for lesson in lessons])
     strips = torch.from_numpy(np.stack([lesson.strip for lesson in lessons]))
     batch["img"] = torch.cat([batch["img"], strips], 1)
-    for name in ("inside", "frame_s", "calls", "length_class"):
+    for name in ("inside", "frame_s", "calls"):
         batch[name] = torch.from_numpy(np.array([getattr(lesson, name) for lesson in lessons], np.float32))
     return batch
 

@@ -13,7 +13,7 @@ from ultralytics.utils.loss import DFLoss, v8DetectionLoss
 from callbox.core.image import CLIP_FRAMES
 from callbox.datasets.scenes.simulated import simulate_scenes
 from callbox.models.network.splitter import DISTANCES, EDGE_BINS, SplitterNetwork, expected, load_splitter
-from callbox.models.prompts import CELL, LENGTHS
+from callbox.models.prompts import CELL
 from callbox.models.schedule import SplitterSchedule, Train
 from callbox.spectrograms.zoom import IMAGE
 from callbox.training.lessons import Lessons, Scenes, collate_lessons
@@ -21,7 +21,7 @@ from callbox.training.loss import detection_loss, mixed_precision
 from callbox.training.trainer import Job, Trainer, train
 
 BATCH = 32
-GAINS = SimpleNamespace(box=7.5, cls=1.5, dfl=1.5, edges=0.5, band=2, length=0.5)
+GAINS = SimpleNamespace(box=7.5, cls=1.5, dfl=1.5, edges=0.5, band=2)
 
 
 def train_splitter(
@@ -60,18 +60,12 @@ class SplitterLearner(SplitterNetwork):
 
     def forward(self, batch: dict[str, Tensor]) -> Any:  # type: ignore[override]
         count, window, spans = len(batch["img"]), CLIP_FRAMES // CELL, batch["calls"][..., :2].nan_to_num()
-        inside, in_examples = batch["inside"].split(window, 1)
         with mixed_precision(batch["img"].device):
             image, keys = self.look(batch["img"], batch["inside"])
             keys, example_keys = keys.split(window, 1)
-            examples = self.summarise(example_keys, in_examples)
+            examples = self.summarise(example_keys, batch["inside"][:, window:])
             image, cells = self.listen(image[:, :window], keys, examples, batch["frame_s"])
-            outputs = (
-                self.call(cells),
-                self.edge_logits(image, cells, spans),
-                self.length_logits(cells, inside),
-            )
-        calls, edges, lengths = (output.float() for output in outputs)
+            calls, edges = self.call(cells).float(), self.edge_logits(image, cells, spans).float()
 
         left, right, scores = calls.transpose(1, 2).split(DISTANCES, 1)
         half_a_cell = torch.full_like(left, -20).index_fill(1, torch.arange(2, device=left.device), 0)
@@ -81,24 +75,15 @@ class SplitterLearner(SplitterNetwork):
         detector: Any = SimpleNamespace(parameters=self.parameters, args=GAINS, model=[head])
         self.criterion = self.criterion or v8DetectionLoss(detector)
         loss, parts = detection_loss(self.criterion, predictions, batch)
-
-        more = {"band_loss": _band_loss(edges, batch["calls"][..., 2:])}
-        more["length_loss"] = GAINS.length * _bin_loss(lengths, batch["length_class"], LENGTHS)
-        loss = torch.cat([loss, count * torch.stack(list(more.values()))])
-        return loss, parts | {name: value.detach() for name, value in more.items()}
+        band_loss = _band_loss(edges, batch["calls"][..., 2:])
+        return torch.cat([loss, count * band_loss[None]]), parts | {"band_loss": band_loss.detach()}
 
 
 def _band_loss(logits: Tensor, bands: Tensor) -> Tensor:
-    """A call without frequencies teaches no band."""
+    """By IoU, and by ultralytics' loss for a value between two bins. A call without frequencies has none."""
     step, known = IMAGE.bands / (EDGE_BINS - 1), bands[..., 0].isfinite()
-    found, true = expected(logits[known], step), bands[known]
-    inner, outer = (torch.stack([found, true]).sort(0).values).unbind()
+    logits, true = logits[known], bands[known]
+    inner, outer = torch.stack([expected(logits, step), true]).sort(0).values.unbind()
     iou = (inner[:, 1] - outer[:, 0]) / (outer[:, 1] - inner[:, 0] + 1e-3)
-    misses = (1 - iou).sum() / max(len(iou), 1)
-    return GAINS.band * misses + GAINS.edges * _bin_loss(logits, bands / step, EDGE_BINS)
-
-
-def _bin_loss(logits: Tensor, targets: Tensor, bins: int) -> Tensor:
-    """The mean of ultralytics' loss for a value between two bins, over the targets that are not NaN."""
-    known = targets.isfinite()
-    return DFLoss(bins)(logits[known], targets[known][:, None]).sum() / known.sum().clamp(min=1)
+    in_bins = DFLoss(EDGE_BINS)(logits.flatten(0, 1), true / step)
+    return (GAINS.band * (1 - iou).sum() + GAINS.edges * in_bins.sum()) / max(len(true), 1)

@@ -5,6 +5,7 @@ import torch
 from torch.utils.data import DataLoader
 from ultralytics.nn.tasks import DetectionModel
 
+from callbox.core.bands import banded
 from callbox.core.geometry import in_mel, stacked
 from callbox.inference.detector import decode
 from callbox.models.network.model import Inference
@@ -28,7 +29,8 @@ def validate(model: DetectionModel, clips: Clips, device: torch.device) -> dict[
         decode(a, n, clips.image, LOWEST_CONFIDENCE) for a, n in zip(anchors, clips.frames.count, strict=True)
     ]
     detections, clip = stacked(found, 5)
-    overlaps = Overlaps(in_mel(detections[:, :4]), clip, in_mel(clips.boxes), clips.box_clip)
+    true = banded(clips.boxes, clips.image.low_hz, clips.image.high_hz)
+    overlaps = Overlaps(in_mel(detections[:, :4]), clip, in_mel(true), clips.box_clip)
     curves = [overlaps.curve(detections[:, 4], iou) for iou in MAP_IOUS]
     return {
         "map50": curves[0].average_precision,

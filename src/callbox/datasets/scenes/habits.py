@@ -28,7 +28,7 @@ class Habit:
 
     @classmethod
     def draw(cls, rng: Generator) -> "Habit":
-        looseness = rng.random() ** 2
+        looseness = rng.random() ** 2 if rng.random() < 0.9 else between(rng, 1, 3)
         return cls(
             before=between(rng, 0, 0.25) * looseness,
             after=between(rng, 0, 0.35) * looseness,

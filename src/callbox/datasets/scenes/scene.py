@@ -18,8 +18,6 @@ class Scene(NamedTuple):
     Top and bottom are NaN where nobody drew them.
     """
     frame_s: float
-    call_s: float = np.nan
-    """The species' call length, given only where the zoom was chosen without knowing it."""
 
 
 def misjudged(rng: np.random.Generator, length_s: float) -> float:

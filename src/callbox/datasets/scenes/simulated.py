@@ -19,30 +19,27 @@ from callbox.spectrograms.zoom import MAX_CALL_S, MIN_CALL_S, Zoom
 # The pairs of a group share their zoom and the birds around them.
 GROUP_PAIRS = 16
 GROUP_BIRDS = 10
-UNKNOWN_LENGTH_EVERY = 6  # groups
+USUAL_CALL_S = (0.035, 1.4)
 LOUDEST_DB = 72
 
 
 def simulate_scenes(seed: int) -> Iterator[Scene]:
     """Pair after pair, without end. The two of a pair share the species and who labelled them."""
     for group in count():
-        rng, is_known = np.random.default_rng([seed, group]), (group + 1) % UNKNOWN_LENGTH_EVERY > 0
+        rng = np.random.default_rng([seed, group])
+        shown_s = log_between(rng, *((MIN_CALL_S, MAX_CALL_S) if rng.random() < 0.2 else USUAL_CALL_S))
         # In thirds of an octave, since the grain of noise is measured for each zoom.
-        shown_s = 2 ** (round(3 * np.log2(_call_length(rng) if is_known else log_between(rng, 0.1, 1.2))) / 3)
+        shown_s = 2 ** (round(3 * np.log2(shown_s)) / 3)
         zoom = Zoom.for_calls(shown_s)
         birds = [other_bird(rng, zoom) for _ in range(GROUP_BIRDS)]
         for _ in range(GROUP_PAIRS):
-            length_s = float(np.clip(misjudged(rng, shown_s) if is_known else _call_length(rng), 0.008, 12))
-            species, habit = Species.draw(rng, length_s, zoom.frame_s), Habit.draw(rng)
+            habit = Habit.draw(rng)
+            length_s = misjudged(rng, shown_s) / (1 + habit.before + habit.after)  # examples are boxes
+            species = Species.draw(rng, float(np.clip(length_s, 0.008, 12)), zoom.frame_s)
             types = len(species.calls)
             fewer = types * 2 // 3 if types > 2 and rng.random() < 0.6 else types  # examples miss some types
             for singer in (species, replace(species, calls=species.calls[:fewer])):
-                levels, boxes = _scene(rng, singer, habit, zoom, birds)
-                yield Scene(levels, boxes, zoom.frame_s, np.nan if is_known else length_s)
-
-
-def _call_length(rng: Generator) -> float:
-    return log_between(rng, MIN_CALL_S, MAX_CALL_S) if rng.random() < 0.2 else log_between(rng, 0.035, 1.4)
+                yield Scene(*_scene(rng, singer, habit, zoom, birds), zoom.frame_s)
 
 
 def _scene(

@@ -18,7 +18,6 @@ from callbox.models.network.checkpoint import export, read_checkpoint, save_onnx
 from callbox.models.prompts import (
     CELL,
     INPUTS,
-    LENGTHS,
     LOWEST_CONFIDENCE,
     OUTPUTS,
     REACH_FRAMES,
@@ -95,7 +94,6 @@ class SplitterNetwork(nn.Module):
 
         self.call = nn.Linear(WIDTH, 2 * DISTANCES + 1)
         self.call.bias.data = torch.cat([-0.4 * torch.arange(DISTANCES).repeat(2), torch.tensor([-3.0])])
-        self.length_cells, self.length = nn.Linear(WIDTH, 64), nn.Linear(64, LENGTHS)
         self.band_cells, self.band_rows = nn.Linear(WIDTH, 32), nn.Parameter(torch.zeros(ROWS, 32))
         self.band = _conv(32, 32, (1, 3))
         self.near_edges = nn.Linear(32, 2 * EDGE_BINS // ROWS)
@@ -128,10 +126,6 @@ class SplitterNetwork(nn.Module):
         cells = self.sequence(cells + _first(self.hints(torch.stack(hints, 1))[:, None, None]))
         return _last(image), _last(cells)[:, 0]
 
-    def length_logits(self, cells: Tensor, inside: Tensor) -> Tensor:
-        during = inside.amax(2, keepdim=True)
-        return self.length((self.length_cells(cells).relu() * during).sum(1) / (during.sum(1) + 0.1))
-
     def edge_logits(self, image: Tensor, cells: Tensor, spans: Tensor) -> Tensor:
         """For calls from left to right, of shape (batch, calls, 2), the bins of their top and bottom."""
         batch, calls, first = image.shape[0], spans.shape[1], _centres(cells) - CELL / 2
@@ -158,7 +152,7 @@ class SplitterNetwork(nn.Module):
         banded = ((confidence[0, :, 0] >= LOWEST_CONFIDENCE) | (centres < CELL)).nonzero()[:, 0]
         bands = expected(self.edge_logits(image, cells, spans[:, banded]), IMAGE.bands / (EDGE_BINS - 1))
         boxes = torch.cat([spans, torch.zeros_like(spans).index_copy(1, banded, bands), confidence], 2)
-        return boxes, self.summarise(keys, inside), self.length_logits(cells, inside).log_softmax(1)
+        return boxes, self.summarise(keys, inside)
 
 
 def expected(logits: Tensor, step: float) -> Tensor:
