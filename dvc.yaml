@@ -104,11 +104,13 @@ stages:
         - src/callbox/annotations/folder.py
         - src/callbox/annotations/locating.py
         - src/callbox/annotations/lookup.py
+        - src/callbox/annotations/marks.py
         - src/callbox/annotations/names.py
         - src/callbox/annotations/own_columns.py
         - src/callbox/annotations/placing.py
         - src/callbox/annotations/raven.py
         - src/callbox/annotations/reading.py
+        - src/callbox/annotations/review.py
         - src/callbox/annotations/rows.py
         - src/callbox/annotations/sequences.py
         - src/callbox/annotations/types.py

@@ -49,7 +49,7 @@ def refine(folder, bouts, examples=None, **options):
 
 
 def sure(result):
-    return result.boxes[result.boxes["review"] == ""]
+    return result.boxes[result.boxes["review"] != "doubtful"]
 
 
 def f1(found, calls):

@@ -56,7 +56,7 @@ def test_channels_sequence_times_and_own_columns(refine, tmp_path):
 
 def test_corrected_calls_serve_as_examples_and_keep_their_columns(refine, tmp_path):
     refine(None).boxes[:1].assign(Individual="9", review="").to_csv("examples.csv", index=False)
-    boxes = refine(None, examples="examples.csv").boxes.query("review == ''")
+    boxes = refine(None, examples="examples.csv").boxes.query("review != 'doubtful'")
     assert boxes["Individual"].tolist() == ["9", "8", "007"]
 
 

@@ -26,7 +26,7 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
         "--conf=0.25",
         "--method=published",
     )
-    written = callbox.read_annotations(tmp_path / "calls")
+    written = callbox.read_annotations(tmp_path / "calls", doubtful=True)
     result = callbox.refine(marsh / "annotations", marsh / "audio", model, rule=callbox.Rule(conf=0.25))
     assert written.format == "raven" and written.boxes[EDGES].to_numpy() == pytest.approx(
         result.boxes[EDGES].to_numpy()
@@ -39,7 +39,8 @@ def test_refine_replaces_bouts_by_calls_inside_them(sites, model, tmp_path):
         "start_s >= start_s_bout & end_s <= end_s_bout & low_hz >= low_hz_bout & high_hz <= high_hz_bout"
     ).all()
     unreplaced = pd.read_csv(tmp_path / "calls.unreplaced.csv")
-    assert len(pairs.drop_duplicates(["recording", "annotation_id"])) + len(unreplaced) == len(bouts)
+    assert len(pairs.drop_duplicates(["recording", "annotation_id"])) == len(bouts)
+    assert (pairs["review"] == "doubtful").sum() == len(unreplaced)
 
 
 def test_refine_finds_the_calls_that_one_long_box_hides(sites, model, tmp_path):
@@ -68,7 +69,8 @@ def test_refine_reads_only_the_minutes_it_needs(sites, model, tmp_path, monkeypa
         tmp_path / "long.txt", tmp_path / "audio", model, tmp_path / "out.txt", method="published"
     )
     assert sum(decoded) / 32000 < 135
-    assert set(result.boxes["label"]) == {"song"} and result.boxes["start_s"].between(417, 426).all()
+    assert result.boxes.loc[0, ["start_s", "end_s", "review"]].tolist() == [430, 440, "doubtful"]
+    assert set(result.boxes["label"][1:]) == {"song"} and result.boxes["start_s"][1:].between(417, 426).all()
     assert result.unreplaced[["label", "reason"]].to_numpy().tolist() == [["quiet", "no_teacher_box"]]
     assert callbox.read_annotations(tmp_path / "out.txt").format == "audacity"
 
@@ -76,7 +78,7 @@ def test_refine_reads_only_the_minutes_it_needs(sites, model, tmp_path, monkeypa
 def test_a_detector_refines_by_consensus_unless_a_rule_says_otherwise(sites, model):
     inputs = sites / "marsh/annotations", sites / "marsh/audio", model
     assert callbox.refine(*inputs).boxes.equals(callbox.refine(*inputs, method="consensus").boxes)
-    assert "review" not in callbox.refine(*inputs, rule=callbox.Rule()).boxes
+    assert not callbox.refine(*inputs, rule=callbox.Rule()).boxes.equals(callbox.refine(*inputs).boxes)
     for options, message in [
         ({"method": "guided"}, "is a detector"),
         ({"call_length_s": 1}, "for the method guided"),
@@ -90,7 +92,7 @@ def test_refine_takes_an_empty_table(sites, model, tmp_path):
     callbox.refine(
         tmp_path / "in.csv", sites / "marsh/audio", model, tmp_path / "out.csv", method="published"
     )
-    assert (tmp_path / "out.csv").read_text() == HEADER + ",confidence,annotation_id\n"
+    assert (tmp_path / "out.csv").read_text() == HEADER + ",confidence,annotation_id,review\n"
 
 
 @pytest.mark.parametrize("out", ["labels/a.txt", "labels", ".", "link.txt"])

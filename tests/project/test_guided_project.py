@@ -55,7 +55,7 @@ def test_the_threshold_comes_from_refined_calls_that_did_not_train(bouts_project
     assert len(spans) and not set(spans["recording"]) & set(labels.used_for("train")["recording"])
     marsh, examples = sites / "marsh", bouts_project / "data/recordings/marsh/examples"
     table = callbox.refine(marsh / "annotations", marsh / "audio", examples=examples).boxes
-    table = table[(table["review"] == "") & table["recording"].isin(spans["recording"])]
+    table = table[(table["review"] != "doubtful") & table["recording"].isin(spans["recording"])]
     assert sorted(calls["start_s"]) == pytest.approx(sorted(table["start_s"]), abs=0.01)
     detector = Detector.open(bouts_project / "models/round1/model.onnx")
     curve = Evaluation.run(detector, spans, calls, bouts_project / "data/spectrograms").curves()["iou50"]

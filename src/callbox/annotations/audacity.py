@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from callbox.annotations.cells import TEXT, concat, written
 from callbox.annotations.delimited import first_lines, records, split_lines, unix_lines
-from callbox.annotations.types import DOUBTFUL, DOUBTFUL_SUFFIX, REVIEW, Layout, Sheet, check_size
+from callbox.annotations.types import ACCEPTED, DOUBTFUL, REJECTED, REVIEW, Layout, Sheet, check_size
 
 HEADER = ("start_s", "end_s", "label", "low_hz", "high_hz")
 UNDEFINED_HZ = -1
@@ -90,7 +90,8 @@ def layout(boxes: pd.DataFrame) -> Layout:
     # The format has no way to quote a tab or a line break.
     label = pc.replace_substring_regex(written(boxes["label"]), "[\t\r\n]", " ")
     if REVIEW in boxes:
-        label = pc.if_else((boxes[REVIEW] == DOUBTFUL).to_numpy(), concat(label, " ", DOUBTFUL_SUFFIX), label)
+        marked = boxes[REVIEW].isin([DOUBTFUL, ACCEPTED, REJECTED]).to_numpy()
+        label = pc.if_else(marked, concat(label, " (", written(boxes[REVIEW]), ")"), label)
     lines = concat(written(boxes["start_s"]), "\t", written(boxes["end_s"]), "\t", label, "\n")
     # Some readers pair lines blindly, so every label has a frequency line or none has.
     if boxes["high_hz"].notna().any():

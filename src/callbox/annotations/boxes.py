@@ -1,6 +1,6 @@
 """From a batch of rows to checked boxes, in each recording's own time."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from callbox.annotations import raven
 from callbox.annotations.audacity import UNDEFINED_HZ
 from callbox.annotations.cells import TEXT, doubtful_numbers, is_empty, mask, read_numbers
 from callbox.annotations.columns import NUMBERS, RAVEN, XENO_CANTO, position_of
+from callbox.annotations.marks import read_marks
 from callbox.annotations.names import split_name
 from callbox.annotations.own_columns import free_name, inert
 from callbox.annotations.placing import file_starts, split_at_file_ends
@@ -20,12 +21,12 @@ from callbox.annotations.types import (
     BOX_COLUMNS,
     CHANNEL,
     DECIMALS,
-    DOUBTFUL,
-    DOUBTFUL_SUFFIX,
     FILE_START,
     ORIGIN_COLUMNS,
     REVIEW,
     ROUNDING_S,
+    Report,
+    Sheet,
 )
 from callbox.core.image import SAMPLE_RATE_HZ
 
@@ -39,15 +40,15 @@ OUR_COLUMNS = (*BOX_COLUMNS, "confidence", REVIEW, CHANNEL, FILE_START, *ORIGIN_
 class Boxes(Batch):
     """A batch that makes its boxes."""
 
-    def _doubtful(self) -> np.ndarray:
-        if self.format == "audacity":
-            return self.test(self.found["label"].position, lambda cells: pc.ends_with(cells, DOUBTFUL_SUFFIX))
-        if (position := position_of(self.header, REVIEW)) is None:
-            return np.zeros_like(self.keep)
-        return self.test(position, lambda cells: pc.equal(pc.utf8_lower(cells), DOUBTFUL))
+    def __init__(self, sheets: Mapping[str, Sheet], mapping: Mapping[str, str], report: Report) -> None:
+        super().__init__(sheets, mapping, report)
+        self.marks = read_marks(self)
 
-    def boxes(self, keep_doubtful: bool, sounds: Mapping[str, Sound], root: str) -> pd.DataFrame:
-        """The rows that pass every check, with `mention`, an index into `mentions`, for the recording."""
+    def boxes(self, without: Collection[str], sounds: Mapping[str, Sound], root: str) -> pd.DataFrame:
+        """The rows that pass every check, with `mention`, an index into `mentions`, for the recording.
+
+        Those with one of the marks in `without` are left out.
+        """
         self._drop_non_calls()
         values = self._numbers()
         start, end = self._times(values)
@@ -66,19 +67,18 @@ class Boxes(Batch):
         columns["label"] = self.labels.to_pandas()
         if "confidence" in self.found:
             columns["confidence"] = values["confidence"]
-        doubtful = self._doubtful()
-        if not keep_doubtful:
-            self.leave_out(doubtful, "Boxes left out that are marked as doubtful")
-        elif doubtful.any():
-            columns["label"] = self.labels.to_pandas().str.removesuffix(DOUBTFUL_SUFFIX).str.rstrip()
-            columns[REVIEW] = np.where(doubtful, DOUBTFUL, "")
+        if self.marks:
+            columns[REVIEW] = self.marks[0]
+            for state in without:
+                marked = (self.marks[0] == state).to_numpy()
+                self.leave_out(marked, f"Boxes left out that are marked as {state}")
         if self.channels is not None:
             columns[CHANNEL] = self.channels
         if file_start_s is not None:
             columns[FILE_START] = file_start_s
         ids = self._ids()
         boxes = pd.DataFrame(
-            columns | self._own_columns(keep_doubtful) | {"id": ids.to_pandas(), "row": self.rows}, copy=False
+            columns | self._own_columns() | {"id": ids.to_pandas(), "row": self.rows}, copy=False
         )
         is_raven = "id" in self.found and self.found["id"].position == position_of(self.header, RAVEN["id"])
         if is_raven and self.keep.any() and raven.may_repeat(ids, self.table):
@@ -104,16 +104,15 @@ class Boxes(Batch):
             abiotic = self.test(label, lambda cells: pc.match_substring_regex(cells, r"(?i)^abiotic\b"))
             self.leave_out(abiotic, "Abiotic sounds left out")
 
-    def _own_columns(self, keep_doubtful: bool) -> dict[str, pd.Series]:
+    def _own_columns(self) -> dict[str, pd.Series]:
         own: dict[str, pd.Series] = {}
         for position in self.own_positions():
             name, cells = self.header[position] or f"column {position + 1}", self.cells(position)
-            if position == position_of(self.header, REVIEW):
-                marked = pc.if_else(self._doubtful(), pa.scalar(DOUBTFUL, TEXT), cells)
-                if keep_doubtful:
-                    own[REVIEW] = marked.to_pandas()
-                if keep_doubtful or is_empty(cells.filter(self.keep)).all():
+            if self.marks and position == position_of(self.header, REVIEW):
+                if self.marks[1].all():
                     continue
+                cells = pc.if_else(self.marks[1], pa.scalar("", TEXT), cells)
+            name = REVIEW if name.casefold() == REVIEW else name
             name = f"column {name}" if name.isdecimal() else inert(name)
             own[free_name(name, (*OUR_COLUMNS, *own))] = cells.to_pandas()
         return own

@@ -13,6 +13,7 @@ from callbox.core.outputs import UNFINISHED
 from callbox.core.suffixes import AUDIO_SUFFIXES
 
 DETECT_LOG = "recordings.csv"
+REVIEWED = ".reviewed"  # before the suffix
 _DETECT_LOG_HEADER = b"recording,status,duration_s,detections,problem"
 # Files that often lie beside tables or audio. CONFIG and Summary are recorders', and params BirdNET's.
 ASIDE = re.compile(
@@ -65,6 +66,17 @@ def list_files(path: Path) -> Listing:
                 f"{UNFINISHED} there to read what it left"
             )
     return listing
+
+
+def reviewed_copies(tables: list[Path]) -> dict[Path, Path]:
+    """For each table that has one beside it, the copy with corrections that `callbox review` keeps."""
+    copies = {table.with_suffix(""): table for table in tables if table.stem.endswith(REVIEWED)}
+    named = (
+        (table, copies.get(table.with_name(name + REVIEWED)))
+        for table in (tables if copies else [])
+        for name in (table.stem, table.name)
+    )
+    return {table: copy for table, copy in named if copy}
 
 
 def _is_detect_log(file: Path) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 from callbox.annotations.lookup import match_mentions
 from callbox.annotations.names import split_name
 from callbox.annotations.reading import read_into
+from callbox.annotations.review import NO_CALLS
 from callbox.annotations.sequences import Sound
 from callbox.annotations.types import ROUNDING_S, Annotations, Mention, Report
 
@@ -22,10 +23,11 @@ def read_located(
     where: Mapping[str, Sequence[str]] | None = None,
     sounds: Mapping[str, Sound] | None = None,
     cut: Collection[str] = (),
+    without: Collection[str] = NO_CALLS,
 ) -> Annotations:
     """`read_annotations`, then `locate`, with the problems of both in one error."""
     report = Report()
-    annotations = read_into(report, path, columns or {}, where or {}, sounds=sounds)
+    annotations = read_into(report, path, columns or {}, where or {}, without, sounds)
     report.counts.clear()
     return _located(annotations, durations_s, report, cut)
 

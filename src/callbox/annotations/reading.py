@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from callbox.annotations import audacity, delimited, workbook, xeno_canto
 from callbox.annotations.boxes import OUR_COLUMNS, Boxes
 from callbox.annotations.cells import TEXT, holds_nothing, mask
 from callbox.annotations.columns import check_mapping, contested, is_numbered, position_of
-from callbox.annotations.folder import ASIDE, list_files
+from callbox.annotations.folder import ASIDE, list_files, reviewed_copies
 from callbox.annotations.names import TABLE_EXTENSIONS, WORKBOOK_EXTENSIONS, split_name
+from callbox.annotations.review import NO_CALLS, left_out
 from callbox.annotations.sequences import Sound
 from callbox.annotations.types import (
     ORIGIN_COLUMNS,
@@ -45,6 +46,7 @@ def read_annotations(
     columns: Mapping[str, str] | None = None,
     where: Mapping[str, Sequence[str]] | None = None,
     doubtful: bool = False,
+    rejected: bool = False,
     sounds: Mapping[str, Sound] | None = None,
 ) -> Annotations:
     """Read a table, or every table in and below a folder.
@@ -54,7 +56,8 @@ def read_annotations(
         columns: Maps callbox's column names to headers that it does not know, as in {"start_s": "Von"}.
         where: Keeps the rows whose column has one of the values, as in {"taxon": ["bird"]}. If the
             column's name ends in "!", it leaves them out.
-        doubtful: Also read the boxes that `refine` has marked as doubtful.
+        doubtful: Also read the boxes whose `review` is doubtful.
+        rejected: Also read those whose `review` is rejected.
         sounds: The recordings by name, each with `rate_hz` and `duration_s`. Only a Raven file sequence
             without File Offset, or with a selection across two files, needs them.
 
@@ -65,7 +68,7 @@ def read_annotations(
         CallboxError: With the table and row of every problem.
     """
     report = Report()
-    annotations = read_into(report, path, columns or {}, where or {}, doubtful, sounds)
+    annotations = read_into(report, path, columns or {}, where or {}, left_out(doubtful, rejected), sounds)
     report.raise_problems()
     return annotations
 
@@ -75,7 +78,7 @@ def read_into(
     path: str | Path,
     columns: Mapping[str, str],
     where: Mapping[str, Sequence[str]],
-    doubtful: bool = False,
+    without: Collection[str] = NO_CALLS,
     sounds: Mapping[str, Sound] | None = None,
 ) -> Annotations:
     """The sound boxes. The problems of the rest are left in `report`."""
@@ -83,16 +86,29 @@ def read_into(
     for ours, theirs in columns.items():
         if theirs and not tables.has_header(theirs) and tables.has_rows():
             report.problem(tables.path.name, 0, f"--column {ours}={theirs}: no table has a column {theirs!r}")
-    return tables.annotations(where, doubtful, sounds)
+    return tables.annotations(where, without, sounds)
 
 
 class Tables:
     """Parsed tables, which can be asked what they hold before filters are chosen."""
 
-    def __init__(self, report: Report, path: Path, columns: Mapping[str, str], filters: Iterable[str]):
+    def __init__(
+        self,
+        report: Report,
+        path: Path,
+        columns: Mapping[str, str],
+        filters: Iterable[str],
+        reviewed: bool = False,
+    ):
+        """Of a table and its reviewed copy in one folder, the copy is read only if `reviewed` is true."""
         check_mapping(columns)
         self.report, self.path, self.root = report, path, path if path.is_dir() else path.parent
         files, unread = list_files(path)
+        copies = reviewed_copies(files)
+        doubles = set(copies if reviewed else copies.values())
+        files = [file for file in files if file not in doubles]
+        which = "Tables left out for their reviewed copies" if reviewed else "Reviewed copies left out"
+        report.count(f"{which} ({some(sorted(map(self._name, doubles)))})", len(doubles))
         self.unread = tuple(self._name(file) for file in unread)
         report.count(
             f"Files that callbox cannot read, which may hold annotations ({some(self.unread)})", len(unread)
@@ -126,7 +142,7 @@ class Tables:
     def annotations(
         self,
         where: Mapping[str, Sequence[str]],
-        doubtful: bool = False,
+        without: Collection[str] = NO_CALLS,
         sounds: Mapping[str, Sound] | None = None,
     ) -> Annotations:
         report, root = self.report, self.root.absolute().as_posix()
@@ -140,7 +156,7 @@ class Tables:
 
         frames, mentions = [], list[Mention]()
         for batch in self.batches:
-            frame = batch.boxes(doubtful, {} if sounds is None else sounds, root)
+            frame = batch.boxes(without, {} if sounds is None else sounds, root)
             frames.append(frame.assign(mention=frame["mention"] + len(mentions)))
             mentions += batch.mentions
         mentions = _kept_apart(mentions, report)

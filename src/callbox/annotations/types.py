@@ -16,8 +16,9 @@ BOX_COLUMNS = ("recording", "start_s", "end_s", "low_hz", "high_hz", "label")
 ORIGIN_COLUMNS = ("id", "table", "row")
 # Raven's channel, from 1, and where the recording starts in a Raven file sequence.
 CHANNEL, FILE_START = "channel", "file_start_s"
-# How `refine` marks a box for review: in a column or, where a format has none, after the label.
-REVIEW, DOUBTFUL, DOUBTFUL_SUFFIX = "review", "doubtful", "(doubtful)"
+# A box's mark stands in this column or, where a format has none, in brackets after the label.
+REVIEW = "review"
+DOUBTFUL, ACCEPTED, REJECTED = "doubtful", "accepted", "rejected"
 
 # Tables in steps of 0.1 s can stick out of their audio by this much. The rest allows for floats.
 ROUNDING_S = 0.1 + 1e-6

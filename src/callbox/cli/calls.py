@@ -67,7 +67,7 @@ def refine(
         format=format,
         overwrite=overwrite,
     )
-    doubtful = (result.boxes["review"] != "").sum() if "review" in result.boxes else 0
+    doubtful = (result.boxes["review"] == "doubtful").sum()
     review = f", and {doubtful:,} doubtful boxes for review" if doubtful else ""
     tell(
         *result.notes,

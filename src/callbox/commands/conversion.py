@@ -26,7 +26,9 @@ def convert(
     """The text for standard output, if there is no `out`, and the notes."""
     output = None if out is None else Output(out, [tables], overwrite)
     paths = find_recordings(audio) if audio else {}
-    read = read_annotations(tables, columns=columns, where=where, doubtful=True, sounds=Unopened(paths))
+    read = read_annotations(
+        tables, columns=columns, where=where, doubtful=True, rejected=True, sounds=Unopened(paths)
+    )
     if audio:
         read = locate(read, dict.fromkeys(paths, math.inf))
     format = output.format(format, read.format) if output else format or "csv"

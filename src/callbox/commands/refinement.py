@@ -12,7 +12,8 @@ import pandas as pd
 from callbox.annotations.output import Output
 from callbox.annotations.own_columns import free_name, unmeasured
 from callbox.annotations.reading import read_annotations
-from callbox.annotations.types import CHANNEL, DOUBTFUL, FILE_START, REVIEW, Annotations
+from callbox.annotations.review import states
+from callbox.annotations.types import ACCEPTED, CHANNEL, DOUBTFUL, FILE_START, REVIEW, Annotations
 from callbox.annotations.unnamed import for_only_recording
 from callbox.annotations.writing import carried_over, check_fits_one_table
 from callbox.audio.folder import find_recordings
@@ -46,11 +47,12 @@ class Refined:
     """recording, the four edges and confidence, with the source annotation's label, annotation_id,
     channel and own columns.
 
-    A method that masks adds `review`, which is "doubtful" for the boxes that it would not train on.
-    Examples are as they were drawn, with confidence 1.
+    `review` is empty for a call, and "doubtful" for a weak box. An annotation without a call stays as it
+    was drawn, doubtful and with confidence 0. Examples are as they were drawn, accepted and with
+    confidence 1.
     """
     unreplaced: pd.DataFrame
-    """The annotations that got no box, as drawn, with their annotation_id and a reason."""
+    """The annotations that got no call, as drawn, with their annotation_id and a reason."""
     notes: list[str]
     """What the reader left out of the annotations, or changed in them."""
     call_lengths: pd.DataFrame | None = None
@@ -108,7 +110,7 @@ def refine(
         {as_text(Path(audio).name): Path(audio)} if Path(audio).is_file() else find_recordings(Path(audio))
     )
     files = Unopened(paths)
-    read = read_annotations(Path(annotations), columns=columns, where=where, sounds=files)
+    read = read_annotations(Path(annotations), columns=columns, where=where, doubtful=True, sounds=files)
     chosen = None if method == "auto" else method or (rule.method if rule else None)
     teacher = open_teacher(None if model is None else Path(model), chosen)
     rule = (rule or Rule()).model_copy(update={"method": chosen or default_method(teacher)})
@@ -122,7 +124,8 @@ def refine(
     if output:
         output.check(read.mentioned, format)
         check_fits_one_table(1 if output.is_folder else read.boxes["recording"].nunique(), format)
-    given, carried = _given(read, channel)
+    every, carried = _given(read, channel)
+    given = every[states(every) != DOUBTFUL]
     tracks = Tracks(files, channel)
     human = given.assign(number=tracks.add(given))
     spans = pd.DataFrame({"recording": pd.array(list(tracks.recordings()), dtype="str"), "row": 0})
@@ -138,12 +141,14 @@ def refine(
     bouts = Bouts(given[EDGES].to_numpy(float), human["number"].to_numpy(), spans, source, lambda: guide)
     found, reason, lengths = find_calls(bouts, teacher, rule)
 
-    called = np.isin(given.index, [*found.loc[~found["doubtful"], "annotation"], *guide.holders])
+    called = np.isin(every.index, [*found.loc[~found["doubtful"], "annotation"], *guide.holders])
     reason[reason == "replaced"] = "merged"
-    unreplaced = given.assign(reason=reason)[~called].reset_index(drop=True)
+    unreplaced = every.assign(reason=[*reason, *[DOUBTFUL] * (len(every) - len(given))])[~called]
+    found = _with_unreplaced(found, unreplaced)
+    unreplaced = unreplaced.drop(columns=REVIEW, errors="ignore").reset_index(drop=True)
     # In a recording without bouts, examples would pass for all of its calls.
     kept = drawn.boxes.assign(annotation=guide.holders)[drawn.boxes["recording"].isin(read.mentioned)]
-    boxes = _table(found, kept, given, carried, rule)
+    boxes = _table(found, kept, every, carried)
     notes = [*read.notes, *(f"Examples: {note}" for note in drawn.notes)]
     notes += filter(None, (recording.remarks() for recording in files.opened.values()))
     if output and rest:
@@ -177,18 +182,27 @@ def _check_guidance(rule: Rule, examples: PathLike | None, call_length_s: float 
 
 
 def _given(read: Annotations, channel: int | None) -> tuple[pd.DataFrame, list[str]]:
-    """The annotations, and those of their columns that each of their calls takes on."""
+    """The annotations, the doubtful ones last, and those of their columns that their calls take on."""
     own = [*read.own, *(["confidence"] if "confidence" in read.boxes else [])]
     names = {name: free_name(name, {*own, *_ADDED}) if name in _ADDED else name for name in own}
     given = read.boxes.rename(columns=names | {"id": "annotation_id"})
+    given = given.take(np.argsort(states(given) == DOUBTFUL, kind="stable")).reset_index(drop=True)
     if channel:
         given[CHANNEL] = channel
     carried = unmeasured(names.values()) if read.format == "raven" else names.values()
     return given, [*(name for name in (CHANNEL, FILE_START) if name in given), *carried]
 
 
+def _with_unreplaced(found: pd.DataFrame, unreplaced: pd.DataFrame) -> pd.DataFrame:
+    """An annotation that vanished from the table would train as background."""
+    whole = found["doubtful"] & found["unchanged"]
+    lost = unreplaced.loc[~unreplaced.index.isin(found.loc[whole, "annotation"]), EDGES]
+    lost = lost.assign(confidence=0.0, annotation=lost.index, doubtful=True, unchanged=True)
+    return pd.concat([found, lost], ignore_index=True)
+
+
 def _table(
-    found: pd.DataFrame, examples: pd.DataFrame, given: pd.DataFrame, carried: list[str], rule: Rule
+    found: pd.DataFrame, examples: pd.DataFrame, given: pd.DataFrame, carried: list[str]
 ) -> pd.DataFrame:
     """In each recording the doubtful boxes, the least confident first, and then the calls by time."""
     calls = rounded(found[[*EDGES, "confidence"]].to_numpy())
@@ -206,8 +220,8 @@ def _table(
     boxes = boxes.assign(turn=boxes["confidence"].where(boxes["doubtful"], np.inf))
     boxes = boxes.sort_values(["recording", "turn", "start_s"], ignore_index=True)
     table = boxes[["recording", *EDGES, "label", "confidence", "annotation_id"]]
-    if rule.masks:
-        table[REVIEW] = pd.array(np.where(boxes["doubtful"], DOUBTFUL, ""), dtype="str")
+    marks = np.select([boxes["doubtful"], boxes["example"].notna()], [DOUBTFUL, ACCEPTED], "")
+    table[REVIEW] = pd.array(marks, dtype="str")
     inherited = given[carried].reindex(boxes["annotation"]).reset_index(drop=True)
     # An example keeps what it has of its own, and one outside all bouts has nothing to inherit.
     for name in set(carried) & set(examples.columns) - {FILE_START}:
