@@ -13,6 +13,7 @@ stages:
     deps:
       - data/digests/train.init
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -30,6 +31,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/network/splitter.py
       - src/callbox/models/network/transfer.py
@@ -158,6 +160,7 @@ stages:
         - src/callbox/audio/sndfile.py
         - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -255,6 +258,7 @@ stages:
       - src/callbox/audio/stream.py
       - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -274,6 +278,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/network/transfer.py
       - src/callbox/models/schedule.py
@@ -311,6 +316,7 @@ stages:
       - src/callbox/audio/stream.py
       - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -338,6 +344,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/network/splitter.py
       - src/callbox/models/prompts.py
@@ -375,6 +382,7 @@ stages:
       - models/init
       - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -391,6 +399,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/schedule.py
       - src/callbox/project/roles.py
@@ -422,6 +431,7 @@ stages:
         - models/init
         - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -438,6 +448,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/models/schedule.py
         - src/callbox/project/roles.py
@@ -476,6 +487,7 @@ stages:
         - src/callbox/audio/sndfile.py
         - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -497,6 +509,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/project/roles.py
         - src/callbox/spectrograms/compute.py
@@ -529,6 +542,7 @@ stages:
         - src/callbox/audio/sndfile.py
         - src/callbox/audio/stream.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -570,6 +584,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/models/network/splitter.py
         - src/callbox/models/prompts.py
@@ -602,6 +617,7 @@ stages:
         - models/init
         - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -618,6 +634,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/models/schedule.py
         - src/callbox/project/roles.py
@@ -650,6 +667,7 @@ stages:
       - data/spectrograms
       - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -667,6 +685,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/holdout.py
@@ -687,6 +706,7 @@ stages:
         - data/spectrograms
         - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -704,6 +724,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
@@ -724,6 +745,7 @@ stages:
         - data/spectrograms
         - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
+        - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/image.py
@@ -741,6 +763,7 @@ stages:
         - src/callbox/models/network/batched.py
         - src/callbox/models/network/checkpoint.py
         - src/callbox/models/network/compact.yaml
+        - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
@@ -774,6 +797,7 @@ stages:
       - models/init
       - src/callbox/core/bands.py
       - src/callbox/core/cluster.py
+      - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
       - src/callbox/core/image.py
@@ -790,6 +814,7 @@ stages:
       - src/callbox/models/network/batched.py
       - src/callbox/models/network/checkpoint.py
       - src/callbox/models/network/compact.yaml
+      - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/schedule.py
       - src/callbox/project/roles.py

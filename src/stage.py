@@ -8,5 +8,6 @@ import sys
 
 from callbox.cli import main
 
-sys.argv.insert(1, "stage")
-main()
+if __name__ == "__main__":  # a spawned worker imports this file too
+    sys.argv.insert(1, "stage")
+    main()

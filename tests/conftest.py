@@ -3,7 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from projects import ROOT, TINY, commit, copy_source, run, set_params
+from projects import ENVIRONMENT, ROOT, TINY, commit, copy_source, run, set_params
+from windows import sitecustomize
+
+WINDOWS_RULES = Path(sitecustomize.__file__)
+ENVIRONMENT["PYTHONPATH"] = str(WINDOWS_RULES.parent)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -41,7 +45,7 @@ def shared():
 def watch(tmp_path_factory):
     """An environment in which every Python process logs each host that it looks up or connects to."""
     folder = tmp_path_factory.mktemp("watch")
-    (folder / "sitecustomize.py").write_text(WATCHER)
+    (folder / "sitecustomize.py").write_text(WINDOWS_RULES.read_text() + WATCHER)
     (folder / "network.log").touch()
     return {
         "PYTHONPATH": str(folder),

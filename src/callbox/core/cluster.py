@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 import numpy as np
 from tqdm import tqdm
 
+from callbox.core.device import requested_device
 from callbox.core.errors import CallboxError, needs_extra
 from callbox.core.files import source_digest
 from callbox.core.parallel import cores
@@ -113,7 +114,9 @@ def _succeeded(future: Future[Any]) -> bool:
 
 def cluster_gpus() -> float | None:
     """None if the work stays on this machine."""
-    return _connected().cluster_resources().get("GPU", 0) if os.environ.get(ADDRESS) else None
+    if not os.environ.get(ADDRESS):
+        return None
+    return 0 if requested_device() == "cpu" else _connected().cluster_resources().get("GPU", 0)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import copy
 import pickle
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,11 +19,13 @@ from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils import DEFAULT_CFG, RANK
 from ultralytics.utils.torch_utils import unwrap_model
 
+from callbox.core.device import DEVICE
 from callbox.core.errors import CallboxError
 from callbox.core.parallel import cores
 from callbox.models.network import ultralytics_switches
 from callbox.models.network.checkpoint import load_checkpoint
-from callbox.models.network.model import Painter, best_device, build, half_precision
+from callbox.models.network.devices import describe, usable_devices
+from callbox.models.network.model import Painter, build, half_precision
 from callbox.models.schedule import Train
 from callbox.training.batches import Augmented, Clips, Order, collate
 from callbox.training.loss import Learner
@@ -72,6 +75,13 @@ def train(job: Job, trainer: type["Trainer"]) -> tuple[dict[str, torch.Tensor], 
                 trainer(overrides=arguments(job, Path(scratch))).train()
             except subprocess.CalledProcessError:
                 raise CallboxError(f"{job.name}: training on several GPUs failed, as told above") from None
+            except RuntimeError as error:  # Apple's GPU has no class of error for it
+                if "out of memory" not in str(error).lower():
+                    raise
+                raise CallboxError(
+                    f"{job.name}: the GPU has too little memory for {job.settings.batch} clips at once. "
+                    f"Free it, set {DEVICE}=cpu or, for a detector, lower train.batch"
+                ) from None
     state = load_state(job.folder, RESULT)
     assert state is not None
     return state["kept"], state["history"]
@@ -80,13 +90,15 @@ def train(job: Job, trainer: type["Trainer"]) -> tuple[dict[str, torch.Tensor], 
 def arguments(job: Job, scratch: Path) -> dict[str, Any]:
     """For several GPUs, ultralytics deletes save_dir and builds the trainer anew from these alone."""
     (scratch / "job.pickle").write_bytes(pickle.dumps(job))
-    settings, device = job.settings, best_device()
-    gpus = gpus_for(settings.batch, torch.cuda.device_count()) if device.type == "cuda" else 0
+    settings, usable = job.settings, usable_devices()
+    devices = usable[: gpus_for(settings.batch, len(usable))]
+    idle = f". A batch of {settings.batch} cannot use all {len(usable)} GPUs" if devices != usable else ""
+    print(f"{job.name}: training on {', '.join(map(describe, devices))}{idle}", flush=True)
     return {
         "model": "callbox.yaml",
         "data": str(scratch / "job.pickle"),
         "save_dir": str(scratch / "run"),
-        "device": ",".join(map(str, range(gpus))) or device.type,
+        "device": ",".join(map(str, devices)),
         "seed": settings.seed,
         "epochs": job.epochs,
         "patience": settings.patience if job.stop_early else 0,
@@ -114,6 +126,7 @@ class Trainer(DetectionTrainer):
     loss: Any
     model: Any
     optimizer: Any
+    train_loader: Any
 
     def __init__(self, cfg: Any = DEFAULT_CFG, overrides: Any = None, _callbacks: Any = None):
         self.job: Job = pickle.loads(Path(overrides["data"]).read_bytes())
@@ -128,8 +141,9 @@ class Trainer(DetectionTrainer):
 
     @property
     def memory_format(self) -> torch.memory_format:
-        """ultralytics reports wrong results from channels-last on Apple's GPUs."""
-        return torch.contiguous_format if self.device.type == "mps" else torch.channels_last
+        """ultralytics finds channels-last wrong on Apple's GPUs, and 3× slower with CUDA on Windows."""
+        unsuited = self.device.type == "mps" or (self.device.type == "cuda" and sys.platform == "win32")
+        return torch.contiguous_format if unsuited else torch.channels_last
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> DetectionModel:
         model = build(self.job.settings.network, self.job.train.image, Learner)
@@ -164,6 +178,8 @@ class Trainer(DetectionTrainer):
         )
 
     def _build_train_pipeline(self) -> None:
+        if self.optimizer is not None:  # ultralytics has caught a lack of memory, and would halve the batch
+            raise
         super(DetectionTrainer, self)._build_train_pipeline()  # less a check of the cap on detections
 
     def build_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
@@ -192,6 +208,9 @@ class Trainer(DetectionTrainer):
             )
         elif event == "teardown":
             self.progress.close()
+            # They and the loader's workers map files that are about to go, which Windows would refuse.
+            self.train_loader = None
+            del self.job
 
     def _start(self) -> None:
         # An average over about the last tenth of the steps. ultralytics' only sets in after thousands.

@@ -11,13 +11,15 @@ import onnx
 import torch
 from ultralytics.nn.tasks import DetectionModel, _SafeLoad
 
+from callbox.core.device import announce
 from callbox.core.files import write_bytes
 from callbox.core.image import CLIP_FRAMES, Image
 from callbox.core.settings import Settings
 from callbox.models.integrity import SEAL_KEY, UNSEALED, check_archive, sealed
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 from callbox.models.network.batched import Batched
-from callbox.models.network.model import Inference, best_device
+from callbox.models.network.devices import describe, usable_devices
+from callbox.models.network.model import Inference
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -44,7 +46,9 @@ def load_checkpoint(path: Path) -> tuple[DetectionModel, dict[str, Any]]:
 def open_checkpoint(path: Path) -> tuple[Network, Metadata]:
     model, checkpoint = load_checkpoint(path)
     metadata = read_metadata(checkpoint.get(KEY), path)
-    return Batched(model, metadata.spectrogram, best_device()), metadata
+    device = usable_devices()[0]
+    announce(f"Device: {describe(device)}")
+    return Batched(model, metadata.spectrogram, device), metadata
 
 
 def to_onnx(model: DetectionModel, image: Image) -> onnx.ModelProto:

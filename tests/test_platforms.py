@@ -1,0 +1,77 @@
+"""What Windows and macOS do otherwise, as far as Linux can show it. The rules are in windows/."""
+
+import multiprocessing
+import runpy
+import sys
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+import torch
+from projects import ROOT, run
+
+from callbox.core.files import write_bytes
+from callbox.core.image import Image
+from callbox.models.schedule import Pretrain, SplitterSchedule
+from callbox.training import trainer
+from callbox.training.pretraining import pretrain
+from callbox.training.resuming import resume_folder
+from callbox.training.splitter import train_splitter
+
+
+@pytest.mark.parametrize("hold", [lambda path: path.open("rb"), lambda path: nullcontext(np.load(path, "r"))])
+def test_the_suite_notices_a_file_that_goes_while_open_or_mapped(tmp_path, monkeypatch, hold):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(PermissionError, match="is open or mapped"), resume_folder("a") as folder:
+        np.save(folder / "frames.npy", np.zeros(8))
+        held = hold(folder / "frames.npy")
+    with held, pytest.raises(PermissionError):
+        write_bytes(b"", folder / "frames.npy")
+    del held
+    write_bytes(b"", folder / "frames.npy")
+
+
+def test_the_rules_reach_the_processes_that_tests_start(tmp_path):
+    script = (
+        "import multiprocessing, pathlib; from callbox.core.files import write_bytes\n"
+        "print(multiprocessing.get_start_method()); file = open('a', 'w')\n"
+        "try: write_bytes(b'', pathlib.Path('a'))\n"
+        "except PermissionError: print('refused')"
+    )
+    assert run(sys.executable, "-c", script, cwd=tmp_path).split() == ["spawn", "refused"]
+
+
+def test_a_spawned_worker_does_not_run_the_stage_again(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["stage.py", "train"])
+    runpy.run_path(ROOT / "src/stage.py", run_name="__mp_main__")
+    assert sys.argv == ["stage.py", "train"]
+
+
+def detector(folder):
+    return pretrain(Pretrain(minutes=0.5, epochs=1), "compact", Image(), folder)
+
+
+def splitter(folder):
+    return train_splitter(SplitterSchedule(scenes=4, epochs=1, steps=1), folder)
+
+
+@pytest.mark.parametrize("train", [detector, splitter])
+def test_spawned_workers_give_the_same_model_and_let_go_of_its_files(tmp_path, monkeypatch, train):
+    """Only a GPU gets workers, so the CPU is given one here."""
+    monkeypatch.chdir(tmp_path)
+    with resume_folder("alone") as folder:
+        alone = train(folder).state_dict()
+
+    loader, workers = trainer.DataLoader, []
+
+    def with_a_worker(*arguments, **options):
+        return loader(*arguments, **options | {"num_workers": 1, "persistent_workers": True})
+
+    monkeypatch.setattr(trainer, "DataLoader", with_a_worker)
+    monkeypatch.setattr(
+        trainer.Trainer, "final_eval", lambda _: workers.extend(multiprocessing.active_children())
+    )
+    with resume_folder("helped") as folder:
+        helped = train(folder).state_dict()
+        assert [(type(one).__name__, one.is_alive()) for one in workers] == [("Process", False)]
+    assert all(torch.equal(alone[name], helped[name]) for name in alone)
