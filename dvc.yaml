@@ -167,6 +167,7 @@ stages:
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
         - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/floor.py
         - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
         - src/callbox/spectrograms/write.py
@@ -284,6 +285,7 @@ stages:
       - src/callbox/models/schedule.py
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/compute.py
+      - src/callbox/spectrograms/floor.py
       - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
       - src/callbox/spectrograms/write.py
@@ -356,6 +358,7 @@ stages:
       - src/callbox/scores/matching.py
       - src/callbox/spectrograms/compute.py
       - src/callbox/spectrograms/excerpts.py
+      - src/callbox/spectrograms/floor.py
       - src/callbox/spectrograms/from_audio.py
       - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
@@ -513,6 +516,7 @@ stages:
         - src/callbox/models/network/model.py
         - src/callbox/project/roles.py
         - src/callbox/spectrograms/compute.py
+        - src/callbox/spectrograms/floor.py
         - src/callbox/spectrograms/from_audio.py
         - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
@@ -596,6 +600,7 @@ stages:
         - src/callbox/project/rounds.py
         - src/callbox/spectrograms/compute.py
         - src/callbox/spectrograms/excerpts.py
+        - src/callbox/spectrograms/floor.py
         - src/callbox/spectrograms/from_audio.py
         - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py

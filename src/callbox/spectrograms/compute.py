@@ -8,9 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from callbox.audio.recording import Recording
-from callbox.core.image import HOP, SAMPLE_RATE_HZ, Image, frame_count
+from callbox.core.image import FRAME_S, HOP, SAMPLE_RATE_HZ, Image, frame_count
 from callbox.core.parallel import ordered_map
-from callbox.spectrograms.power import mel_power, noise_floor, to_levels
+from callbox.spectrograms.floor import find_floor
+from callbox.spectrograms.power import mel_power, to_levels
 
 BLOCK_FRAMES = 60 * SAMPLE_RATE_HZ // HOP
 
@@ -66,4 +67,4 @@ def levels(samples: np.ndarray, image: Image) -> np.ndarray:
     """One block's levels, which do not change with the recorder's gain."""
     power = mel_power(sliding_window_view(samples, image.fft)[::HOP], image)
     # Neighbouring frames overlap, so half of them tell as much about the floor.
-    return to_levels(power, noise_floor(power, 2), image)
+    return to_levels(power, find_floor(power, FRAME_S, image, 2).at(), image)

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from callbox.audio.recording import Recording
-from callbox.core.image import HOP, frame_count
+from callbox.core.image import HOP, SAMPLE_RATE_HZ, frame_count
 from callbox.core.parallel import ordered_map
 from callbox.spectrograms.compute import block_edges, sample_spans
-from callbox.spectrograms.power import mel_power, noise_floor, to_levels
+from callbox.spectrograms.floor import Floor, find_floor
+from callbox.spectrograms.power import mel_power, to_levels
 from callbox.spectrograms.zoom import IMAGE, Zoom
 
 FLOOR_FRAMES = 400  # spread over a block
@@ -73,7 +74,11 @@ def read_excerpts(
                 floors = {fft: _floor(samples[: len(samples) - overhang + fft], fft) for fft in ffts}
                 for part in own:
                     zoom = excerpts[part.excerpt].zoom
-                    yield part, samples[part.first * zoom.samples - zoom.lead - origin :], floors[zoom.fft]
+                    floor, step = floors[zoom.fft]
+                    first = part.first * zoom.samples - zoom.lead - origin
+                    middles = first + (np.arange(part.stop - part.first) + 0.5) * zoom.samples - zoom.hop / 2
+                    nearest = (middles / step).round().astype(int).clip(0, len(floor.group) - 1)
+                    yield part, samples[first:], floor.at(nearest)
 
     def compute(job: tuple[_Part, np.ndarray, np.ndarray]) -> tuple[_Part, np.ndarray]:
         part, samples, floor = job
@@ -102,6 +107,8 @@ def _parts(excerpts: Sequence[Excerpt], edges: list[int]) -> dict[int, list[_Par
     return dict(sorted(parts.items()))
 
 
-def _floor(samples: np.ndarray, fft: int) -> np.ndarray:
+def _floor(samples: np.ndarray, fft: int) -> tuple[Floor, int]:
+    """The floor, and the samples from one of its frames to the next."""
     step = max(len(samples) // FLOOR_FRAMES, fft // 2)
-    return noise_floor(mel_power(sliding_window_view(samples, fft)[::step], IMAGE))
+    power = mel_power(sliding_window_view(samples, fft)[::step], IMAGE)
+    return find_floor(power, step / SAMPLE_RATE_HZ, IMAGE), step

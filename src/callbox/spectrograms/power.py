@@ -3,8 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy.fft
-from scipy.sparse import csr_array
 
 from callbox.core.image import SAMPLE_RATE_HZ, Image
 
@@ -12,7 +10,8 @@ FLOOR_SHARE = 0.2
 # A band that the recorder never reached holds only rounding noise, which must not be shown as sound.
 FLOOR_RANGE_DB = 70
 SILENT_POWER = 1e-18
-FFT_BATCH = 2**16  # samples whose transforms stay in the processor's cache
+FFT_BATCH = 2**17  # samples whose transforms stay in the processor's cache
+FILTER_BATCH = 8  # bands: they share few FFT bins, and BLAS multiplies so small a matrix on one thread
 COSINE_TERMS = {
     "hann": [0.5, 0.5],
     "flattop": [0.21557895, 0.41663158, 0.277263158, 0.083578947, 0.006947368],
@@ -24,9 +23,11 @@ def mel_power(frames: np.ndarray, image: Image) -> np.ndarray:
     window, filters = _analysis(image, frames.shape[1])
     power, batch = np.empty((image.bands, len(frames)), np.float32), FFT_BATCH // len(window)
     for first in range(0, len(frames), batch):
-        spectrum = np.abs(scipy.fft.rfft(frames[first : first + batch] * window))
+        # Only a scaled transform stays in float32. SciPy's is no faster, and slow to import.
+        spectrum = np.abs(np.fft.rfft(frames[first : first + batch] * window, norm="forward"))
         spectrum *= spectrum
-        power[:, first : first + batch] = filters @ spectrum.T
+        for bands, bins, weights in filters:
+            np.matmul(weights, spectrum[:, bins].T, out=power[bands, first : first + batch])
     return power
 
 
@@ -57,8 +58,8 @@ def to_levels(power: np.ndarray, floor: np.ndarray, image: Image) -> np.ndarray:
 
 
 @cache
-def _analysis(image: Image, fft: int) -> tuple[np.ndarray, csr_array]:
-    """The window, and a triangular filter for each band that is never narrower than an FFT bin."""
+def _analysis(image: Image, fft: int) -> tuple[np.ndarray, list[tuple[slice, slice, np.ndarray]]]:
+    """The window, and in batches a triangular filter for each band, never narrower than an FFT bin."""
     phase = 2 * np.pi * np.arange(fft) / fft
     terms = enumerate(COSINE_TERMS[image.window])
     window = np.sum([(-1) ** k * term * np.cos(k * phase) for k, term in terms], axis=0)
@@ -67,4 +68,11 @@ def _analysis(image: Image, fft: int) -> tuple[np.ndarray, csr_array]:
     offset_hz = np.arange(fft // 2 + 1) * bin_hz - centres_hz[1:-1]
     reach_hz = np.where(offset_hz > 0, centres_hz[:-2] - centres_hz[1:-1], centres_hz[1:-1] - centres_hz[2:])
     filters = np.maximum(1 - np.abs(offset_hz) / np.maximum(reach_hz, bin_hz), 0)
-    return window.astype(np.float32), csr_array((filters / filters.sum(1, keepdims=True)).astype(np.float32))
+    filters = (filters / filters.sum(1, keepdims=True) * fft**2).astype(np.float32)
+    batches = []
+    for first in range(0, image.bands, FILTER_BATCH):
+        bands = slice(first, first + FILTER_BATCH)
+        used = np.flatnonzero(filters[bands].any(axis=0))
+        bins = slice(used[0], used[-1] + 1)
+        batches.append((bands, bins, filters[bands, bins].copy()))
+    return window.astype(np.float32), batches
