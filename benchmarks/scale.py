@@ -25,6 +25,7 @@ from callbox.core.geometry import EDGES
 from callbox.core.image import frame_count
 from callbox.core.parquet import read_table, write_table
 from callbox.datasets.labelset import LabelSet
+from callbox.inference.fusion import fuse
 from callbox.project.presets import params_yaml
 from callbox.scores.evaluation import Evaluation
 from callbox.spectrograms.read import FRAMES, INDEX
@@ -109,7 +110,7 @@ def score_holdout(project):
     for _ in range(4):
         found = near(true, PROPOSALS_PER_BOX, rng)
         found[::PROPOSALS_PER_BOX, :4] = true + rng.normal(0, [0.02, 0.02, 150, 150], true.shape)
-        Evaluation(found, span.repeat(PROPOSALS_PER_BOX), true, span).curves()
+        Evaluation(*fuse(found, 0.01, recording=span.repeat(PROPOSALS_PER_BOX)), true, span).curves()
 
 
 def label_stages(work, times):

@@ -7,25 +7,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from callbox.core.geometry import (
-    area,
+    Pairs,
     at_least,
     intersection,
     iou,
-    leaders,
     nesting,
     only_band,
     simultaneous_within,
-    weighted_means,
+    survivors,
 )
 from callbox.core.image import CLIP_FRAMES, FRAME_S, STEP_FRAMES
 
-AVERAGE_IOU = 0.4
-NESTED_SHARE = 0.8
-JOIN_FREQUENCY_IOU = 0.8
-JOIN_OVERLAP_S = 0.05
+# A box that may be a piece of a long call, and what joins two of them.
+PIECE_S, PIECE_CONFIDENCE = 1.0, 0.01
+JOIN_OVERLAP_S, JOIN_FREQUENCY_IOU, JOIN_CONFIDENCE_RATIO = 0.25, 0.5, 0.33
+SAME_CALL_IOU, NESTED_SHARE = 0.4, 0.8
 PHRASE_FREQUENCY_IOU = 0.5
 
 
@@ -60,65 +58,88 @@ def windows(frames: int, length: int = CLIP_FRAMES) -> Iterator[Window]:
         )
 
 
+def lowest_needed(conf: float) -> float:
+    """The confidence from which `fuse` needs the windows' boxes, to give the calls from `conf`."""
+    return min(conf / 2, PIECE_CONFIDENCE)
+
+
 def fuse(
     unfused: np.ndarray, conf: float, phrase_gap_s: float = 0, recording: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fuse the boxes kept from all windows. `recording` numbers each box's recording, if there are several.
 
-    Returns the calls, sorted by recording and time, and the recording of each.
+    Returns the calls, sorted by recording and time, and the recording of each. Without a phrase gap, the
+    calls at a higher `conf` are exactly those at a lower one that reach it.
     """
     recording = np.zeros(len(unfused), int) if recording is None else recording
-    confident = unfused[:, 4] >= conf
-    calls, recording = _average(unfused[confident], recording[confident])
-    calls, recording = _drop_nested(calls, recording)
-    calls, recording = _join(calls, recording, JOIN_OVERLAP_S, JOIN_FREQUENCY_IOU)
+    calls, recording = _joined(unfused, recording, *_pieces(unfused, recording))
+    # Rounded here, so that a filter or score of these is one of what is written.
+    confident = rounded(calls)[:, 4] >= conf
+    calls, recording = calls[confident], recording[confident]
+    kept = survivors(calls[:, :4], calls[:, 4], 1, recording, _sameness)
+    calls, recording = rounded(calls[kept]), recording[kept]
     if phrase_gap_s > 0:
-        calls, recording = _join(calls, recording, -phrase_gap_s, PHRASE_FREQUENCY_IOU)
-    order = np.lexsort((calls[:, 2], calls[:, 0], recording))
-    # Rounded here, so that a score of these is a score of what is written.
-    return rounded(calls[order]), recording[order]
+        calls, recording = _joined(calls, recording, *_neighbours(calls, recording, phrase_gap_s))
+    order = np.lexsort((calls[:, 4], calls[:, 2], calls[:, 0], recording))
+    return calls[order], recording[order]
 
 
 def rounded(calls: np.ndarray) -> np.ndarray:
     return np.hstack([calls[:, :2].round(6), calls[:, 2:4].round(1), calls[:, 4:].round(4)])
 
 
-def _average(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Edges are weighted by confidence, and the highest confidence is kept."""
-    kept, cluster = np.unique(leaders(calls[:, :4], calls[:, 4], AVERAGE_IOU, recording), return_inverse=True)
-    return np.column_stack([weighted_means(calls, calls[:, 4], cluster), calls[kept, 4]]), recording[kept]
+def _sameness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """From 1 on, two boxes are one call."""
+    return np.maximum(iou(a, b) / SAME_CALL_IOU, nesting(a, b) / NESTED_SHARE)
 
 
-def _drop_nested(calls: np.ndarray, recording: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    boxes = calls[:, :4]
-    i, j = simultaneous_within(boxes, recording)
-    size = area(boxes)
-    smaller = np.where(size[i] < size[j], i, j)
-    inside = at_least(nesting(boxes[i], boxes[j]), NESTED_SHARE)
-    kept = np.bincount(smaller[inside & (size[i] != size[j])], minlength=len(calls)) == 0
-    return calls[kept], recording[kept]
-
-
-def _join(
-    calls: np.ndarray, recording: np.ndarray, overlap_s: float, frequency_iou: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Join chains of boxes in one frequency band that overlap by `overlap_s` (a gap, if negative)."""
-    reach = calls[:, :4] + [0, max(-overlap_s, 0) + FRAME_S, 0, 0]
-    i, j = simultaneous_within(reach, recording)
-    common = intersection(calls[i, :4], calls[j, :4])
-    bands = only_band(calls)
-    linked = at_least(common[:, 1] - common[:, 0], overlap_s) & at_least(
-        iou(bands[i], bands[j]), frequency_iou
+def _pieces(boxes: np.ndarray, recording: np.ndarray) -> Pairs:
+    """The pairs of long boxes in one band that overlap, and are about as confident."""
+    rows = np.flatnonzero(at_least(boxes[:, 1] - boxes[:, 0], PIECE_S) & (boxes[:, 4] >= PIECE_CONFIDENCE))
+    i, j = (rows[side] for side in simultaneous_within(boxes[rows, :4], recording[rows]))
+    a, b = boxes[i], boxes[j]
+    common = intersection(a[:, :4], b[:, :4])
+    linked = (
+        at_least(common[:, 1] - common[:, 0], JOIN_OVERLAP_S)
+        & at_least(iou(only_band(a), only_band(b)), JOIN_FREQUENCY_IOU)
+        & (np.minimum(a[:, 4], b[:, 4]) >= JOIN_CONFIDENCE_RATIO * np.maximum(a[:, 4], b[:, 4]))
     )
-    if not linked.any():
-        return calls, recording
-    # Imported here: with scipy.linalg, which it loads, it would slow the start of every command.
-    from scipy.sparse.csgraph import connected_components
+    return i[linked], j[linked]
 
-    links = coo_array((linked[linked], (i[linked], j[linked])), shape=(len(calls), len(calls)))
-    chain = connected_components(links, directed=False)[1]
+
+def _neighbours(calls: np.ndarray, recording: np.ndarray, gap_s: float) -> Pairs:
+    """Each call with the next in its band and with the one before, if at most `gap_s` lies between them."""
+    bands, pairs = only_band(calls), [np.empty((2, 0), int)]
+    for start_s, end_s in [(calls[:, 0], calls[:, 1]), (-calls[:, 1], -calls[:, 0])]:
+        order, searching, ahead = np.lexsort((start_s, recording)), np.arange(len(calls)), 1
+        while len(searching := searching[searching + ahead < len(calls)]):
+            i, j = order[searching], order[searching + ahead]
+            near = (recording[i] == recording[j]) & at_least(end_s[i] - start_s[j], -gap_s)
+            found = near & at_least(iou(bands[i], bands[j]), PHRASE_FREQUENCY_IOU)
+            pairs.append(np.array([i[found], j[found]]))
+            searching, ahead = searching[near & ~found], ahead + 1
+    first, second = np.hstack(pairs)
+    return first, second
+
+
+def _joined(calls: np.ndarray, recording: np.ndarray, i: np.ndarray, j: np.ndarray) -> Pairs:
+    """One box, with the highest confidence, round each chain of these pairs."""
+    if not len(i):
+        return calls, recording
+    chain = np.unique(_chains(len(calls), i, j), return_inverse=True)[1]
     member = np.unique(chain, return_index=True)[1]
     sign = np.array([-1, 1, -1, 1, 1])
     joined = calls[member] * sign
     np.maximum.at(joined, chain, calls * sign)
     return joined * sign, recording[member]
+
+
+def _chains(count: int, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+    """The first row that each is linked to, directly or not. SciPy's would take longer to import."""
+    first = np.arange(count)
+    while (apart := first[i] != first[j]).any():
+        i, j = first[i[apart]], first[j[apart]]
+        np.minimum.at(first, np.maximum(i, j), np.minimum(i, j))
+        while (first != first[first]).any():
+            first = first[first]
+    return first

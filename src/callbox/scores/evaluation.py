@@ -1,4 +1,4 @@
-"""A model's event scores on stored spectrograms, with the windows fused anew at each threshold."""
+"""A model's event scores on stored spectrograms."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,7 @@ from callbox.core.geometry import EDGES, stacked
 from callbox.core.parallel import cores, ordered_map, threads_each
 from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
-from callbox.inference.fusion import fuse
+from callbox.inference.fusion import fuse, lowest_needed
 from callbox.models.metadata import Metadata
 from callbox.scores.matching import IOUS, Curve, Overlaps
 from callbox.spectrograms.read import Frames
@@ -21,10 +21,10 @@ THRESHOLDS = np.arange(99, 0, -1) / 100
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A model's boxes before fusion and the true boxes, each with the span of audio that it is in."""
+    """A model's calls at the lowest threshold and the true boxes, each with its span of audio."""
 
-    unfused: np.ndarray
-    unfused_span: np.ndarray
+    found: np.ndarray
+    found_span: np.ndarray
     true: np.ndarray
     true_span: np.ndarray
 
@@ -37,29 +37,31 @@ class Evaluation:
 
         def look(span: int) -> np.ndarray:
             return detector.in_windows(
-                [frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans))
+                [frames[span]], durations_s[span], lowest_needed(THRESHOLDS[-1]), threads_each(len(spans))
             )
 
-        unfused = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
+        unfused, span = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
         image = detector.metadata.spectrogram
         true = banded(calls[EDGES].to_numpy(float), image.low_hz, image.high_hz)
-        return cls(*unfused, true, calls["span"].to_numpy())
+        return cls(*fuse(unfused, THRESHOLDS[-1], recording=span), true, calls["span"].to_numpy())
 
     def at(self, threshold: float) -> tuple[np.ndarray, np.ndarray, Overlaps]:
         """What `detect` writes at a threshold, the span of each box, and their overlaps with the truth."""
-        found, span = fuse(self.unfused, threshold, recording=self.unfused_span)
+        passes = self.found[:, 4] >= threshold
+        found, span = self.found[passes], self.found_span[passes]
         return found, span, Overlaps(found, span, self.true, self.true_span)
 
     def curves(self) -> dict[str, Curve]:
-        """One for each IoU. Fusion filters first, so one threshold's boxes are no subset of another's."""
-        overlaps = (self.at(threshold)[2] for threshold in THRESHOLDS)
-        counts = np.array(
-            [[o.found_count, *(o.matched(iou).sum() for iou in IOUS.values())] for o in overlaps]
-        )
-        return {
-            name: Curve(THRESHOLDS, counts[:, 0], counts[:, k], len(self.true))
-            for k, name in enumerate(IOUS, 1)
-        }
+        """One for each IoU, with an entry for each of the THRESHOLDS."""
+        confidence = self.found[:, 4]
+        overlaps = Overlaps(self.found, self.found_span, self.true, self.true_span)
+        rank = np.argsort(np.argsort(-confidence))
+
+        def reaching(values: np.ndarray) -> np.ndarray:
+            return len(values) - np.sort(values).searchsorted(THRESHOLDS)
+
+        matches = {name: reaching(confidence[overlaps.matched(iou, rank)]) for name, iou in IOUS.items()}
+        return {name: Curve(THRESHOLDS, reaching(confidence), matches[name], len(self.true)) for name in IOUS}
 
 
 def choose_threshold(detector: Detector, labels: LabelSet, spectrograms: Path) -> Metadata:
