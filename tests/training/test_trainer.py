@@ -23,7 +23,7 @@ from callbox.models.network.checkpoint import blend, load_checkpoint
 from callbox.models.network.model import Painter, build
 from callbox.models.schedule import Train
 from callbox.training.batches import Clips, collate
-from callbox.training.loss import Learner
+from callbox.training.loss import Learner, with_own_bands
 from callbox.training.resuming import load_state, resume_folder
 from callbox.training.trainer import Job, Trainer, arguments, fit, gpus_for
 
@@ -72,6 +72,24 @@ def test_a_mask_teaches_nothing_and_the_rest_as_before():
 def test_a_call_inside_a_mask_still_teaches():
     gradients = score_gradients(np.array([[40.0, 64, 16, 40]]), np.array([[0.0, 256, 0, 128]]))
     assert gradients[2:5, 5:8].any() and np.count_nonzero(gradients) == np.count_nonzero(gradients[2:5, 5:8])
+
+
+def test_a_label_without_frequencies_takes_the_band_that_the_network_sees():
+    from ultralytics.cfg import get_cfg
+
+    torch.manual_seed(0)
+    model = build("compact", Image(), Learner)
+    model.args = get_cfg()
+    batch = collate(
+        [(np.zeros((256, 128), np.uint8), np.array([[40.0, 96, -64, 192], [160, 200, 16, 48]]), NONE)]
+    )
+    preds = model.predict(Painter(Image())(batch["img"]))
+    # Every anchor sees a box that reaches one cell each way, and only the one at (72, 88) is confident.
+    preds["boxes"] = torch.eye(8)[1].repeat(4)[None, :, None].expand_as(preds["boxes"]) * 50
+    preds["scores"] = torch.full_like(preds["scores"], -20)
+    preds["scores"][0, 0, 512 + 5 * 16 + 4] = 5
+    taught = with_own_bands(model.init_criterion(), preds, batch)["bboxes"] * torch.tensor([256, 128] * 2)
+    assert taught.numpy() == pytest.approx(np.array([[68, 88, 56, 32], [180, 32, 40, 32]]), abs=0.01)
 
 
 def test_a_dense_chorus_keeps_all_its_boxes(project):

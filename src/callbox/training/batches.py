@@ -37,7 +37,7 @@ class Clips(torch.utils.data.Dataset):
         self.frames, self.image = Frames(clips, spectrograms), image
         self.boxes, self.box_clip = _in_clip_time(boxes, clips)
         self.regions = [
-            (image.to_pixels(edges), clip.searchsorted(np.arange(len(clips) + 1)))
+            (_to_pixels(edges, image), clip.searchsorted(np.arange(len(clips) + 1)))
             for edges, clip in [
                 (self.boxes, self.box_clip),
                 _in_clip_time(boxes[:0] if masks is None else masks, clips),
@@ -50,6 +50,13 @@ class Clips(torch.utils.data.Dataset):
     def __getitem__(self, clip: int) -> Sample:
         boxes, masks = (pixels[first[clip] : first[clip + 1]] for pixels, first in self.regions)
         return padded(self.frames[clip], CLIP_FRAMES), boxes, masks
+
+
+def _to_pixels(edges: np.ndarray, image: Image) -> np.ndarray:
+    """A box without frequencies reaches so far past the image that it spans every warp of it."""
+    pixels = image.to_pixels(edges)
+    pixels[image.is_time_only(edges), 2:] = -image.bands / 2, 1.5 * image.bands
+    return pixels
 
 
 def _in_clip_time(boxes: pd.DataFrame, clips: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -120,7 +127,7 @@ def collate(samples: list[Sample]) -> dict[str, torch.Tensor]:
     """The batch that ultralytics' loss reads, with levels where its images will go."""
     levels = np.stack([sample[0] for sample in samples])
     (boxes, clip), (masks, mask_clip) = (stacked([sample[k] for sample in samples], 4) for k in (1, 2))
-    boxes /= np.repeat(levels.shape[1:], 2)
+    boxes = (boxes / np.repeat(levels.shape[1:], 2)).clip(0, 1)
     centred = np.hstack([(boxes[:, ::2] + boxes[:, 1::2]) / 2, boxes[:, 1::2] - boxes[:, ::2]])
     return {
         "img": torch.from_numpy(levels),
