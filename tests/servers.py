@@ -18,9 +18,14 @@ def zipped(files):
 
 
 class Zenodo(BaseHTTPRequestHandler):
-    """`server.faults` lists what to do to the next requests for an archive: a status, cut, flip or whole."""
+    """`server.faults` lists what to do to the next requests for an archive: a status, cut, flip or whole.
+
+    As the real one has done, it refuses a client that goes by the name of its HTTP library.
+    """
 
     def do_GET(self):
+        if self.headers.get("User-Agent", "python").lower().startswith("python"):
+            return self.reply(403, b"<html><h1>403 Forbidden</h1></html>")
         _, _, _, record, *file = self.path.split("/")
         files = self.server.records.get(int(record))
         if files is None:

@@ -1,6 +1,7 @@
 import random
 
 import pytest
+import requests
 from servers import zenodo, zipped
 
 from callbox.core.errors import CallboxError
@@ -38,6 +39,15 @@ def test_a_download_retries_and_resumes(fetch, tmp_path):
 def test_the_next_run_goes_on_where_a_failed_one_stopped(fetch, tmp_path):
     with zenodo(RECORD, ["cut"] + [502] * 5) as server:
         with pytest.raises(CallboxError, match="HTTP 502"):
+            fetch(server)
+        fetch(server)
+    assert server.served[-1][1] > 200_000 and (tmp_path / "data/audio/a.flac").read_bytes() == SOUND
+
+
+def test_callbox_names_itself_and_explains_a_refusal(fetch, tmp_path):
+    with zenodo(RECORD, ["cut", 403]) as server:
+        assert requests.get(f"{server.url}/api/records/1").status_code == 403
+        with pytest.raises(CallboxError, match="HTTP 403: the server refuses this client or network"):
             fetch(server)
         fetch(server)
     assert server.served[-1][1] > 200_000 and (tmp_path / "data/audio/a.flac").read_bytes() == SOUND

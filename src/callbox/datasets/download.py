@@ -9,6 +9,7 @@ from typing import TypeVar
 import requests
 from tqdm import tqdm
 
+from callbox import __version__
 from callbox.core.errors import CallboxError
 
 ATTEMPTS = 6
@@ -16,6 +17,9 @@ FIRST_WAIT_S = 1.0
 MAX_WAIT_S = 120
 TIMEOUT_S = 60
 CHUNK_BYTES = 2**16
+# Zenodo asks clients to name themselves, and has refused those that go by their HTTP library's name.
+HEADERS = {"User-Agent": f"callbox/{__version__}", "Accept-Encoding": "identity"}
+REFUSED = ": the server refuses this client or network. Try later or from another; what has arrived is kept"
 
 Result = TypeVar("Result")
 
@@ -33,7 +37,8 @@ def retrying(url: str, attempt: Callable[[], Result], progress: Callable[[], int
             passing = response is None or response.status_code == 429 or response.status_code >= 500
             if not passing or failures == ATTEMPTS:
                 reason = type(error).__name__ if response is None else f"HTTP {response.status_code}"
-                raise CallboxError(f"{url} could not be downloaded ({reason})") from None
+                advice = REFUSED if response is not None and response.status_code in (403, 429) else ""
+                raise CallboxError(f"{url} could not be downloaded ({reason}{advice})") from None
             asked = "" if response is None else response.headers.get("Retry-After", "")
             time.sleep(
                 min(int(asked) if asked.isdecimal() else FIRST_WAIT_S * 2 ** (failures - 1), MAX_WAIT_S)
@@ -42,7 +47,7 @@ def retrying(url: str, attempt: Callable[[], Result], progress: Callable[[], int
 
 def get_json(url: str) -> object:
     def attempt() -> object:
-        response = requests.get(url, timeout=TIMEOUT_S)
+        response = requests.get(url, headers=HEADERS, timeout=TIMEOUT_S)
         response.raise_for_status()
         return response.json()
 
@@ -59,7 +64,7 @@ def download(url: str, path: Path, md5: str | None = None) -> None:
 
     def attempt() -> None:
         held = partial.stat().st_size
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
+        headers = HEADERS | ({"Range": f"bytes={held}-"} if held else {})
         with requests.get(url, headers=headers, stream=True, timeout=TIMEOUT_S) as response:
             if response.status_code == 416:  # nothing lies beyond what is held
                 return

@@ -18,8 +18,11 @@ MAX_UNPACKED_BYTES = 2 * 10**12
 MAX_MEMBERS = 1_000_000
 
 
-def fetch_record(server: str, record: int, downloads: Path, folder: Path) -> None:
-    """Write audio/ and annotations/ into `folder`. An interrupted download goes on from `downloads`."""
+def fetch_record(server: str, record: int, downloads: Path, folder: Path) -> Path:
+    """Write audio/ and annotations/ into `folder`, and return the table.
+
+    An interrupted download goes on from `downloads`.
+    """
     url = f"{server.rstrip('/')}/api/records/{record}"
     listing: Any = get_json(url)
     fetched = {}
@@ -39,9 +42,11 @@ def fetch_record(server: str, record: int, downloads: Path, folder: Path) -> Non
         require_space(downloads, size - held, f"Downloading {link}")
         download(link, fetched[key], md5)
     unpack(fetched[ARCHIVE], folder / "audio")
-    (folder / "annotations").mkdir(parents=True, exist_ok=True)
-    shutil.move(fetched[ANNOTATIONS], folder / "annotations" / ANNOTATIONS)
+    table = folder / "annotations" / ANNOTATIONS
+    table.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(fetched[ANNOTATIONS], table)
     fetched[ARCHIVE].unlink()
+    return table
 
 
 def unpack(archive: Path, folder: Path) -> None:

@@ -52,6 +52,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "datasets": {name: {"level": level, "unlisted_silent": True} for name, (_, level) in ZENODO.items()},
         "holdout": "southern_sierra_nevada",
         "fetch": {"records": {name: record for name, (record, _) in ZENODO.items()}},
+        "splits": {"min_recordings": 100_000},  # more than any has, so all are split by minute, as in BirdBox
         "spectrogram": {"bands": 256, "fft": 2048, "window": "flattop", "colours": "inferno"},
         "train": {"network": "yolo11s", "init": "coco", "lr": 0.002, "window_s": 3},
     },
