@@ -16,6 +16,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/datasets/download.py
@@ -83,8 +84,41 @@ stages:
     do:
       cmd: python src/stage.py fetch ${key}
       deps:
+        - src/callbox/annotations/audacity.py
+        - src/callbox/annotations/boxes.py
+        - src/callbox/annotations/cells.py
+        - src/callbox/annotations/columns.py
+        - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/folder.py
+        - src/callbox/annotations/lookup.py
+        - src/callbox/annotations/marks.py
+        - src/callbox/annotations/names.py
+        - src/callbox/annotations/own_columns.py
+        - src/callbox/annotations/placing.py
+        - src/callbox/annotations/raven.py
+        - src/callbox/annotations/reading.py
+        - src/callbox/annotations/review.py
+        - src/callbox/annotations/rows.py
+        - src/callbox/annotations/sequences.py
+        - src/callbox/annotations/types.py
+        - src/callbox/annotations/workbook.py
+        - src/callbox/annotations/xeno_canto.py
+        - src/callbox/audio/ffmpeg.py
+        - src/callbox/audio/folder.py
+        - src/callbox/audio/framing.py
+        - src/callbox/audio/headers.py
+        - src/callbox/audio/mixing.py
+        - src/callbox/audio/recording.py
+        - src/callbox/audio/sndfile.py
+        - src/callbox/audio/stream.py
+        - src/callbox/core/bands.py
         - src/callbox/core/files.py
+        - src/callbox/core/geometry.py
+        - src/callbox/core/image.py
+        - src/callbox/core/outputs.py
+        - src/callbox/core/suffixes.py
         - src/callbox/datasets/download.py
+        - src/callbox/datasets/mending.py
         - src/callbox/datasets/settings.py
         - src/callbox/datasets/zenodo.py
         - src/callbox/stages/fetch.py
@@ -163,6 +197,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -262,6 +297,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py
@@ -321,6 +357,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py
@@ -388,6 +425,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py
@@ -437,6 +475,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -493,6 +532,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -549,6 +589,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -625,6 +666,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -675,6 +717,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py
@@ -714,6 +757,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -753,6 +797,7 @@ stages:
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
+        - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
@@ -805,6 +850,7 @@ stages:
       - src/callbox/core/device.py
       - src/callbox/core/files.py
       - src/callbox/core/geometry.py
+      - src/callbox/core/gpu_workers.py
       - src/callbox/core/image.py
       - src/callbox/core/parallel.py
       - src/callbox/core/parquet.py

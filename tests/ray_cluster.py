@@ -32,8 +32,11 @@ sys.addaudithook(only_loopback)
 
 
 @contextmanager
-def two_nodes():
-    """Gives `environment` for clients, `kill_node()`, and `outside`, a log of refused contacts."""
+def two_nodes(gpu=False):
+    """Gives `environment` for clients, `kill_node()`, and `outside`, a log of refused contacts.
+
+    With `gpu`, the second node has two cores and claims a GPU, which Ray takes on trust.
+    """
     with tempfile.TemporaryDirectory(prefix="ray") as home:  # a short path, for Ray's sockets
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         Path(home, "sitecustomize.py").write_text(GUARD)
@@ -42,13 +45,14 @@ def two_nodes():
             "HOME": home,
             "PYTHONPATH": home,
             "RAY_TMPDIR": home,
+            "CUDA_VISIBLE_DEVICES": "99",  # one that no machine has, so that the tests are the same on all
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         }
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(
-            [sys.executable, __file__], env=os.environ | environment, cwd=home, **pipes
+            [sys.executable, __file__, *["--gpu"] * gpu], env=os.environ | environment, cwd=home, **pipes
         ) as host:
 
             def kill_node():
@@ -69,7 +73,7 @@ def host():
     notice_soon = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 1000}
     cluster = Cluster(True, head_node_args=node | {"include_dashboard": False, "_system_config": notice_soon})
     try:
-        second = cluster.add_node(**node)
+        second = cluster.add_node(**node | ({"num_cpus": 2, "num_gpus": 1} if "--gpu" in sys.argv else {}))
         print(cluster.address, flush=True)
         if sys.stdin.readline():
             cluster.remove_node(second, allow_graceful=False)

@@ -1,9 +1,12 @@
 """The same work on a Ray cluster. The tests share it, and the last one kills a node."""
 
+import json
+import re
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,11 +17,13 @@ from ray_cluster import two_nodes
 
 import callbox
 from callbox.core.cluster import ADDRESS
+from callbox.core.device import DEVICE
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    with two_nodes() as started:
+    with two_nodes(gpu=True) as started:
+        started.environment[DEVICE] = "cpu"  # since its GPU is not real
         yield started
         assert started.outside.read_text() == ""
 
@@ -54,6 +59,47 @@ def test_without_the_extra_the_setting_is_explained(sites, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(callbox.CallboxError, match="extra `ray`"):
         callbox.detect(sites / "summit/audio", model)
+
+
+PROBE = """
+import json, os, threading, time
+from callbox.core.cluster import spread
+
+def where(job, worker):
+    device = os.environ["CALLBOX_DEVICE"]
+    if job == "fatal" and device == "cuda":
+        os._exit(1)
+    time.sleep(0.1)
+    return device, os.getpid(), threading.get_ident()
+
+def main():
+    runs = range(16), ["fatal", *range(15)]
+    print(json.dumps([dict(spread(where, jobs, [1] * 16, "probe", gpu=True)) for jobs in runs]))
+"""
+
+
+def test_a_gpu_has_one_process_while_other_machines_help_and_take_over(cluster):
+    Path(cluster.environment["PYTHONPATH"], "probe.py").write_text(PROBE)
+    said = run(sys.executable, "-c", "import probe; probe.main()", env=cluster.environment | {DEVICE: "auto"})
+    calm, crashed = json.loads(re.search(r"^\[\{.*", said, re.MULTILINE)[0])  # Ray may print too
+    on_gpu = [(process, thread) for device, process, thread in calm.values() if device == "cuda"]
+    assert len(calm) == 16 and 8 <= len(on_gpu) < 16
+    assert len({process for process, _ in on_gpu}) == 1 and len(set(on_gpu)) == 2
+    assert len(crashed) == 16 and crashed["0"][0] == "cpu"
+    assert "3 cores, and 1 GPUs in use" in said and "A GPU's worker has died" in said
+
+
+def test_a_gpu_of_the_cluster_that_torch_cannot_use_is_no_silent_cpu(sites, model, cluster, tmp_path):
+    command = [
+        "callbox",
+        "detect",
+        sites / "summit/audio",
+        "--model",
+        model.with_suffix(".pt"),
+        "-o",
+        tmp_path,
+    ]
+    assert "torch finds no CUDA card" in run(*command, env=cluster.environment | {DEVICE: "auto"}, ok=False)
 
 
 def test_detect_loses_no_recording_when_a_node_is_killed(sites, model, cluster, tmp_path):

@@ -7,7 +7,7 @@ import pickle
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -16,14 +16,17 @@ from typing import Any, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from callbox.core.device import requested_device
+from callbox.core.device import DEVICE, announce, requested_device
 from callbox.core.errors import CallboxError, needs_extra
 from callbox.core.files import source_digest
+from callbox.core.gpu_workers import GpuWorkers
 from callbox.core.parallel import cores
 
 # An environment variable and no parameter, because where a job runs changes no result.
 ADDRESS = "CALLBOX_RAY"
 RETRIES = 10  # of a recording whose process or machine dies
+AHEAD = 4  # jobs handed out for each core
+_OPENING = threading.Lock()  # so that a process's threads share one copy of a model
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -53,6 +56,8 @@ class Pool:
     """How many jobs can run at once."""
     settle: Callable[[], None] = lambda: None
     """Drop the jobs that wait, and let those that run on this machine end."""
+    lost: Callable[[Future[Any]], bool] = lambda future: False
+    """Whether a job ended only because its worker did, and must be submitted again."""
 
 
 def spread(
@@ -89,11 +94,15 @@ def spread(
         try:
             while True:
                 pending |= {
-                    pool.submit(k): k for k in islice(waiting, max(4 * pool.slots() - len(pending), 0))
+                    pool.submit(k): k for k in islice(waiting, max(AHEAD * pool.slots() - len(pending), 0))
                 }
                 if not pending:
                     return
                 for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                    if pool.lost(future):
+                        k = pending.pop(future)
+                        pending[pool.submit(k)] = k
+                        continue
                     if isinstance(result := future.result(), Exception):
                         raise result
                     advance(pending[future], 1)
@@ -131,28 +140,37 @@ def _on_threads(run: Callable[[int], Any]) -> Iterator[Pool]:
 
 @contextmanager
 def _on_ray(work: Any, jobs: Sequence[Any], gpu: bool) -> Iterator[Pool]:
-    ray = _connected()
+    ray, pickled = _connected(), pickle.dumps(work)
+    on_a_core = ray.remote(num_cpus=1, max_retries=RETRIES)(_remotely)
 
     def slots() -> int:
         """Asked anew each time, since machines come and go."""
         return max(int(ray.cluster_resources().get("CPU", 0)), 1)
 
-    gpus = min(math.floor(100 * (cluster_gpus() or 0) / slots()) / 100, 1) if gpu else 0
-    task = ray.remote(num_cpus=1, num_gpus=gpus, max_retries=RETRIES)(_remotely)
-    pickled = pickle.dumps(work)
+    def submit(k: int) -> Future[Any]:
+        arguments = source_digest(), pickled, jobs[k]
+        return gpus.submit("cuda", *arguments) or on_a_core.remote("cpu", *arguments).future()
+
     try:
-        yield Pool(lambda k: task.remote(source_digest(), pickled, jobs[k]).future(), slots)
+        with closing(GpuWorkers(ray, _remotely, AHEAD)) as gpus:
+            if gpu and cluster_gpus():
+                gpus.start()
+            announce(f"The work goes to a Ray cluster: {slots()} cores, and {len(gpus.workers)} GPUs in use")
+            yield Pool(submit, slots, lost=gpus.lost)
     except ray.exceptions.RayError as error:
         reason = str(getattr(error, "cause", error)).strip().partition("\n")[0]
         raise CallboxError(f"The Ray cluster could not do a recording: {reason}") from None
 
 
-def _remotely(source: str, work: bytes, job: Any) -> Any:
+def _remotely(device: str, source: str, work: bytes, job: Any) -> Any:
     """The user's errors come back as values, or Ray would wrap them in its traceback."""
+    os.environ[DEVICE] = device  # Ray does not hide the GPUs from a task that asks for none
     try:
         if source != source_digest():
             raise CallboxError("A machine of the Ray cluster has another callbox. Install the same on all")
-        return pickle.loads(work)(job, Worker())
+        with _OPENING:
+            opened = pickle.loads(work)
+        return opened(job, Worker())
     except (CallboxError, OSError) as error:
         return error
 
