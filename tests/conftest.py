@@ -77,3 +77,15 @@ def model(project):
 @pytest.fixture(scope="session")
 def sites(project):
     return project / "data" / "recordings"
+
+
+@pytest.fixture(scope="session")
+def review_audio(tmp_path_factory):
+    """A folder with one recording of `reviews.BOUTS`."""
+    import pandas as pd
+    import reviews
+    import songs
+
+    folder = tmp_path_factory.mktemp("review")
+    songs.record(folder, pd.concat(reviews.BOUTS), 20)
+    return folder / "audio"

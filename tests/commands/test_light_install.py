@@ -3,15 +3,16 @@
 import json
 import re
 import tomllib
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from projects import ROOT, imported, run
+from reviews import served, write_bouts
 
 import callbox
 
 HEAVY = [
     *[
-        "PIL",
         "cloudpickle",
         "dvc",
         "dvclive",
@@ -39,7 +40,7 @@ def light(tmp_path_factory):
 def test_the_plain_install_asks_for_none_of_them():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     plain, train = (
-        {re.match(r"\w+", line)[0].replace("pillow", "PIL") for line in lines}
+        {re.match(r"\w+", line)[0] for line in lines}
         for lines in (project["dependencies"], project["optional-dependencies"]["train"])
     )
     assert {"torch", "ultralytics", "dvc"} <= train <= set(HEAVY) and not plain & set(HEAVY)
@@ -65,8 +66,25 @@ def test_the_four_commands_work(light, sites, model, tmp_path):
     )
 
 
+def test_review_works(light, review_audio, tmp_path):
+    ask = build_opener(ProxyHandler({})).open
+    with served(write_bouts(tmp_path), "--audio", review_audio, env=light) as (_, address):
+        view = json.load(ask(f"{address}look", b"{}"))["view"]["id"]
+        assert len(json.load(ask(f"{address}teach", b'{"view": %d}' % view))["view"]["boxes"]) >= 8
+        assert ask(f"{address}picture?view={view}&start_s=1&end_s=2").read(2) == b"\xff\xd8"
+
+
 @pytest.mark.parametrize(
-    "command", ["init new", "add a --audio . --level bout", "check", "stage clips", "compare HEAD", "upgrade"]
+    "command",
+    [
+        "init new",
+        "review a",
+        "add a --audio . --level bout",
+        "check",
+        "stage clips",
+        "compare HEAD",
+        "upgrade",
+    ],
 )
 def test_the_others_say_how_to_get_the_extra(light, tmp_path, command):
     assert ADVICE in run("callbox", *command.split(), cwd=tmp_path, env=light, ok=False)
@@ -81,7 +99,7 @@ def test_only_a_pt_imports_torch(sites, model, tmp_path):
     )
     assert {"torch", "ultralytics"} <= pt and "onnxruntime" in onnx
     # pyarrow loads cloudpickle wherever it is installed.
-    assert onnx & {*HEAVY, "scipy.signal", "scipy.stats"} <= {"cloudpickle"}
+    assert onnx & {*HEAVY, "PIL", "scipy.signal", "scipy.stats"} <= {"cloudpickle"}
 
 
 def test_the_help_and_the_version_need_no_numpy():

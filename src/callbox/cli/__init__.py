@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -7,7 +9,7 @@ import typer
 from typer import Option
 
 from callbox import __version__
-from callbox.cli import calls, projects, tables
+from callbox.cli import calls, projects, review, tables
 from callbox.core.errors import CallboxError
 
 app = typer.Typer(
@@ -18,6 +20,7 @@ app = typer.Typer(
 )
 
 app.command()(calls.refine)
+app.command()(review.review)
 app.command()(calls.detect)
 app.command()(tables.score)
 app.command()(tables.convert)
@@ -44,6 +47,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking through them costs 0.2 s, at the start and the end.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="callbox")
     except CallboxError as error:

@@ -54,29 +54,51 @@ def guided_calls(bouts: Bouts, splitter: Splitter, rule: Rule) -> Calls:
     made = Labelled(found.boxes, bouts.recording[found.annotation], guide.label[found.annotation])
 
     # 3. A box is sure by the standard of its label, since faint birds get less confidence than near ones.
-    limit = np.maximum(_sure_from(found.confidence, made.label), rule.conf)
-    sure = at_least(found.confidence, limit)
+    limit = np.maximum(sure_from(found.confidence, made.label), rule.conf)
 
-    # 4. Tops and bottoms move to where the examples have them, and the examples replace their own boxes.
-    found = found._replace(boxes=intersection(drawn_alike(made, sure, examples), human[found.annotation]))
+    # 4. Tops and bottoms move to where the examples have them.
+    found = found._replace(boxes=drawn_alike(made, at_least(found.confidence, limit), examples))
+
+    # 5. The examples replace their own boxes, duplicates merge, and what is unsure is doubtful.
+    annotations = Labelled(human, bouts.recording, guide.label)
+    calls = decide(found, limit, annotations, examples, guide.holders, rule)
+    return calls._replace(lengths=_lengths(guide, hints))
+
+
+def decide(
+    found: Found, limit: np.ndarray, bouts: Labelled, examples: Labelled, holders: np.ndarray, rule: Rule
+) -> Calls:
+    """Tell the calls from the doubtful boxes.
+
+    Args:
+        found: The splitter's boxes.
+        limit: For each, the confidence from which it is a call.
+        bouts: Their annotations, within the image's band.
+        examples: No box repeats one of these.
+        holders: The annotations in which an example lies, and which so have a call already.
+        rule: The thresholds.
+    """
+    human, sure = bouts.edges, at_least(found.confidence - limit, 0)
+    found = found._replace(boxes=intersection(found.boxes, human[found.annotation]))
+    made = Labelled(found.boxes, bouts.recording[found.annotation], bouts.label[found.annotation])
     kept = at_least(found.confidence, DOUBT_SHARE * limit) & (area(found.boxes) > 0)
-    replaced = np.isin(np.arange(len(human)), [*found.annotation[kept & sure], *guide.holders])
-    kept &= ~_on_example(made._replace(edges=found.boxes), examples, rule.merge_iou)
+    replaced = np.isin(np.arange(len(human)), [*found.annotation[kept & sure], *holders])
+    kept &= ~_on_example(made, examples, rule.merge_iou)
 
-    # 5. Duplicates merge, and what is unsure is doubtful.
     calls, weak = found.take(kept & sure), found.take(kept & ~sure)
     settled = replaced | (area(human) <= 0)
-    final, doubtful = settle(calls, weak, human, settled, bouts.recording, rule.merge_iou, _sameness)
+    final, doubtful = settle(calls, weak, human, settled, bouts.recording, rule.merge_iou, sameness)
     outcome = np.select([replaced, settled], ["replaced", OUTSIDE_BAND], "no_teacher_box").astype(object)
-    return Calls(_table(final, doubtful, settled), outcome, _lengths(guide, hints))
+    return Calls(_table(final, doubtful, settled), outcome)
 
 
-def _sure_from(confidence: np.ndarray, label: np.ndarray) -> np.ndarray:
+def sure_from(confidence: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """For each box, the confidence from which a box of its label is a call."""
     typical = np.bincount(label, confidence**2)[label] / np.bincount(label, confidence)[label]
     return np.maximum(SURE_SHARE * typical, MIN_SURE)
 
 
-def _sameness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def sameness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The IoU in time of boxes that share a band. Two bouts give one call two heights, so area tells less."""
     return iou(only_time(a), only_time(b)) * (nesting(only_band(a), only_band(b)) >= SHARED)
 
@@ -86,7 +108,7 @@ def _on_example(made: Labelled, examples: Labelled, merge_iou: float) -> np.ndar
     i, j = simultaneous(made.edges, examples.edges, made.recording, examples.recording)
     a, b = in_mel(made.edges[i]), in_mel(IMAGE.fill_band(examples.edges[j]))
     own = (made.label[i] == examples.label[j]) & (nesting(only_time(a), only_time(b)) >= SHARED)
-    return np.bincount(i[own | (_sameness(a, b) >= merge_iou)], minlength=len(made.edges)) > 0
+    return np.bincount(i[own | (sameness(a, b) >= merge_iou)], minlength=len(made.edges)) > 0
 
 
 def _table(final: Found, doubtful: np.ndarray, replaced: np.ndarray) -> pd.DataFrame:

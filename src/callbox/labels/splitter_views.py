@@ -9,7 +9,7 @@ import numpy as np
 from callbox.audio.recording import Recording
 from callbox.core.cluster import Worker, spread
 from callbox.core.geometry import area, intersection, only_time
-from callbox.core.parallel import ordered_map
+from callbox.core.parallel import cores, ordered_map, threads_each
 from callbox.inference.splitter import NO_EXAMPLES, Splitter
 from callbox.labels.calls import rows_by
 from callbox.labels.verdict import Found, agree, concatenated, one_at_a_time
@@ -59,16 +59,22 @@ def split(
     recording: np.ndarray,
     bouts: np.ndarray,
     hints: list[Hint],
+    at_hand: bool = False,
 ) -> Found:
     """The boxes in each bout, one at a time and trimmed to it.
 
-    `recording` has each bout's position in `audio`, and `hints` its label's hint.
+    `recording` has each bout's position in `audio`, and `hints` its label's hint. Work that is
+    `at_hand` is for someone who waits: it never goes to a cluster, and shows no progress bar.
     """
     groups = rows_by(recording)
     jobs = [Job(audio[k].anywhere(), bouts[rows], [hints[row] for row in rows]) for k, rows in groups.items()]
     call_lengths = (bouts[:, 1] - bouts[:, 0]) / np.array([hint.length_s for hint in hints])
     sizes = [int(call_lengths[rows].sum()) + 1 for rows in groups.values()]
-    done = dict(spread(partial(_one, splitter), jobs, sizes, "split"))
+    if at_hand:
+        here = partial(_one, splitter, worker=Worker(threads_each(len(jobs))))
+        done = dict(enumerate(ordered_map(here, jobs, cores())))
+    else:
+        done = dict(spread(partial(_one, splitter), jobs, sizes, "split"))
     return concatenated(
         *(done[k]._replace(annotation=rows[done[k].annotation]) for k, rows in enumerate(groups.values()))
     )
