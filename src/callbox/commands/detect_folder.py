@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ import pandas as pd
 from callbox.annotations.folder import DETECT_LOG
 from callbox.annotations.types import CHANNEL
 from callbox.annotations.writing import table_names, write_detect_log, write_each, write_in_parts
+from callbox.audio.stream import UNEXPANDED
+from callbox.commands.clock import CLOCK, clock_times, start_time
 from callbox.commands.journal import Entry, Journal
 from callbox.core.errors import raise_problems
 from callbox.core.geometry import EDGES, stacked
@@ -22,11 +25,22 @@ PART_BOXES = 50_000
 SAMPLE_BYTES = 2**14
 
 
-def calls_table(names: list[str], detections: Callable[[str], np.ndarray]) -> pd.DataFrame:
+def clock_starts(entries: Mapping[str, Entry]) -> dict[str, datetime]:
+    """Of the recordings whose name holds a start, and that leave out no time."""
+    starts = {name: start_time(name) for name, entry in entries.items() if UNEXPANDED not in entry.problem}
+    return {name: start for name, start in starts.items() if start}
+
+
+def calls_table(
+    names: list[str], detections: Callable[[str], np.ndarray], starts: Mapping[str, datetime]
+) -> pd.DataFrame:
+    """With any `starts` it has clock times, so that all parts of one table have the same columns."""
     found, recording = stacked([detections(name) for name in names], 5)
     boxes = pd.DataFrame(found, columns=[*EDGES, "confidence"])
     boxes.insert(0, "recording", pd.Series(pd.array(names, dtype="str").take(recording)))
     boxes.insert(5, "label", LABEL)
+    if starts:
+        boxes[CLOCK] = clock_times([starts.get(name) for name in names], recording, found[:, 0])
     return boxes
 
 
@@ -110,7 +124,8 @@ class Folder:
             shutil.rmtree(left, ignore_errors=True)
         self.journal.add_tables(self._files(list(tables)))
         with self.guard.staging(retired=ours - set(kept.values())) as staging:
-            parts = (calls_table(names, self.journal.detections) for names in groups)
+            starts = clock_starts(entries)
+            parts = (calls_table(names, self.journal.detections, starts) for names in groups)
             if self.format in ("raven", "audacity"):
                 for names, boxes in zip(groups, parts, strict=True):
                     boxes[CHANNEL] = channel or 1

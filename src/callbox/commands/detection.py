@@ -13,7 +13,7 @@ import pandas as pd
 
 from callbox.annotations.types import FORMATS
 from callbox.audio.folder import name_recordings
-from callbox.commands.detect_folder import Folder, calls_table, recordings_table, sample_digest
+from callbox.commands.detect_folder import Folder, calls_table, clock_starts, recordings_table, sample_digest
 from callbox.commands.journal import Entry, open_journal
 from callbox.core.cluster import spread
 from callbox.core.errors import CallboxError
@@ -31,7 +31,7 @@ class Detections:
     """The result of `detect`."""
 
     boxes: pd.DataFrame
-    """recording, start_s, end_s, low_hz, high_hz, label and confidence."""
+    """recording, start_s, end_s, low_hz, high_hz, label, confidence and perhaps clock_time."""
     recordings: pd.DataFrame
     """Those of this run: status (done, partial or failed), duration_s, count of detections, and problem."""
 
@@ -125,7 +125,8 @@ def detect(
             folder.write(run, channel)
         names = [name for name in paths if return_boxes and run[name].status != "failed"]
         return Detections(
-            calls_table(names, journal.detections if journal else held.pop), recordings_table(run)
+            calls_table(names, journal.detections if journal else held.pop, clock_starts(run)),
+            recordings_table(run),
         )
 
 
