@@ -132,6 +132,7 @@ stages:
       cmd: python src/stage.py ingest ${key}
       deps:
         - data/recordings/${key}
+        - data/digests/reviewed/${key}
         - src/callbox/annotations/audacity.py
         - src/callbox/annotations/boxes.py
         - src/callbox/annotations/cells.py
@@ -169,10 +170,14 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/core/suffixes.py
         - src/callbox/datasets/channels.py
+        - src/callbox/datasets/clips.py
+        - src/callbox/datasets/corrected.py
+        - src/callbox/datasets/corrections.py
         - src/callbox/datasets/examples.py
         - src/callbox/datasets/ingest.py
         - src/callbox/datasets/limits.py
         - src/callbox/datasets/settings.py
+        - src/callbox/datasets/tables.py
         - src/callbox/stages/ingest.py
       params:
         - datasets.${key}
@@ -224,6 +229,7 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/datasets/settings.py
       - src/callbox/datasets/splits.py
+      - src/callbox/datasets/tables.py
       - src/callbox/project/assign_clips.py
       - src/callbox/project/roles.py
       - src/callbox/spectrograms/read.py
@@ -577,7 +583,27 @@ stages:
         - models/${item.teacher}
         - data/digests/teachers/${key}
         - models/splitter
+        - src/callbox/annotations/audacity.py
+        - src/callbox/annotations/boxes.py
+        - src/callbox/annotations/cells.py
+        - src/callbox/annotations/columns.py
+        - src/callbox/annotations/delimited.py
+        - src/callbox/annotations/folder.py
+        - src/callbox/annotations/locating.py
+        - src/callbox/annotations/lookup.py
+        - src/callbox/annotations/marks.py
         - src/callbox/annotations/names.py
+        - src/callbox/annotations/own_columns.py
+        - src/callbox/annotations/placing.py
+        - src/callbox/annotations/raven.py
+        - src/callbox/annotations/reading.py
+        - src/callbox/annotations/review.py
+        - src/callbox/annotations/rows.py
+        - src/callbox/annotations/sequences.py
+        - src/callbox/annotations/types.py
+        - src/callbox/annotations/unnamed.py
+        - src/callbox/annotations/workbook.py
+        - src/callbox/annotations/xeno_canto.py
         - src/callbox/audio/ffmpeg.py
         - src/callbox/audio/framing.py
         - src/callbox/audio/headers.py
@@ -585,21 +611,25 @@ stages:
         - src/callbox/audio/recording.py
         - src/callbox/audio/sndfile.py
         - src/callbox/audio/stream.py
+        - src/callbox/core/bands.py
         - src/callbox/core/cluster.py
         - src/callbox/core/device.py
         - src/callbox/core/files.py
         - src/callbox/core/geometry.py
         - src/callbox/core/gpu_workers.py
         - src/callbox/core/image.py
+        - src/callbox/core/outputs.py
         - src/callbox/core/parallel.py
         - src/callbox/core/parquet.py
         - src/callbox/core/suffixes.py
         - src/callbox/datasets/clips.py
+        - src/callbox/datasets/corrections.py
         - src/callbox/datasets/labelset.py
         - src/callbox/datasets/limits.py
         - src/callbox/datasets/settings.py
         - src/callbox/datasets/splits.py
         - src/callbox/datasets/store.py
+        - src/callbox/datasets/tables.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -607,6 +637,7 @@ stages:
         - src/callbox/labels/call_lengths.py
         - src/callbox/labels/calls.py
         - src/callbox/labels/consensus.py
+        - src/callbox/labels/corrected.py
         - src/callbox/labels/driver.py
         - src/callbox/labels/examples.py
         - src/callbox/labels/fused_clips.py
@@ -723,6 +754,7 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/tables.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/inference/proposals.py
@@ -735,6 +767,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
+      - src/callbox/scores/doubt.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/holdout.py
       - src/callbox/scores/matching.py
@@ -763,6 +796,7 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/tables.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -775,6 +809,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/scores/doubt.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
         - src/callbox/scores/matching.py
@@ -803,6 +838,7 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/tables.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
@@ -815,6 +851,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/scores/doubt.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
         - src/callbox/scores/matching.py
@@ -973,6 +1010,7 @@ stages:
       - data/clips
       - data/proposals
       - data/labels
+      - data/scores
       - src/callbox/audio/ffmpeg.py
       - src/callbox/audio/framing.py
       - src/callbox/audio/headers.py

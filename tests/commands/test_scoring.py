@@ -85,3 +85,15 @@ def test_a_recording_with_unread_annotations_is_no_silence(tmp_path):
 def test_other_detectors_outputs(shared, case, detections, count):
     scores = callbox.score(shared / "cases" / case / detections, shared / "cases" / case / "truth.csv")
     assert (scores.f1_iou50, scores.detections) == (1, count)
+
+
+def test_only_a_persons_boxes_score(tmp_path):
+    header = "recording,start_s,end_s,low_hz,high_hz,confidence,review\n"
+    marks = ["accepted", "", "doubtful", "rejected"]
+    rows = [f"a.wav,{2 * k},{2 * k + 1},1000,2000,0.5," for k in range(4)]
+    (tmp_path / "found.csv").write_text(header + "\n".join(rows))
+    (tmp_path / "true.csv").write_text(header + "\n".join(map(str.__add__, rows, marks)))
+    scores = callbox.score(tmp_path / "found.csv", tmp_path / "true.csv")
+    assert (scores.annotations, scores.detections, scores.precision_iou50) == (1, 2, 0.5)
+    with pytest.raises(callbox.CallboxError, match="nothing to score against"):
+        callbox.score(tmp_path / "true.csv", tmp_path / "found.csv")

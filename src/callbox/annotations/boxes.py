@@ -63,12 +63,18 @@ class Boxes(Batch):
         self.reject(high > MAX_HZ, lambda i: f"{self.quote('high_hz', i)} is over 1 MHz; is its unit right?")
         self._check_frequency_unit(high)
 
-        columns = {"mention": self.mention, "start_s": start, "end_s": end, "low_hz": low, "high_hz": high}
+        columns: dict[str, object] = {
+            "mention": self.mention,
+            "start_s": start,
+            "end_s": end,
+            "low_hz": low,
+            "high_hz": high,
+        }
         columns["label"] = self.labels.to_pandas()
         if "confidence" in self.found:
             columns["confidence"] = values["confidence"]
         if self.marks:
-            columns[REVIEW] = self.marks[0]
+            columns |= {REVIEW: self.marks[0]}
             for state in without:
                 marked = (self.marks[0] == state).to_numpy()
                 self.leave_out(marked, f"Boxes left out that are marked as {state}")

@@ -13,6 +13,7 @@ from callbox.core.outputs import UNFINISHED
 from callbox.core.suffixes import AUDIO_SUFFIXES
 
 DETECT_LOG = "recordings.csv"
+UNREPLACED = ".unreplaced.csv"  # what `refine` leaves beside its output
 REVIEWED = ".reviewed"  # before the suffix
 _DETECT_LOG_HEADER = b"recording,status,duration_s,detections,problem"
 # Files that often lie beside tables or audio. CONFIG and Summary are recorders', and params BirdNET's.

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from callbox.annotations.types import ACCEPTED, DOUBTFUL, REJECTED, REVIEW
+from callbox.annotations.types import ACCEPTED, DOUBTFUL, REJECTED, REVIEW, Annotations
 
 NO_CALLS = (DOUBTFUL, REJECTED)
 MAX_RATING = 10  # whole numbers up to this are a person's rating, as in "confidence from 1 to 5"
@@ -42,6 +42,22 @@ def by_person(boxes: pd.DataFrame, refined: bool = False) -> np.ndarray:
     return (state == ACCEPTED).to_numpy() | ((state == "").to_numpy() & drawn)
 
 
+def vouched_for(read: Annotations) -> np.ndarray:
+    """`by_person` for what was read. Marks after Audacity's labels show that `refine` wrote them."""
+    return by_person(read.boxes, refined=read.format == "audacity" and REVIEW in read.boxes)
+
+
 def left_out(doubtful: bool = False, rejected: bool = False) -> Collection[str]:
     """NO_CALLS, less those that are asked for."""
     return [state for state, wanted in {DOUBTFUL: doubtful, REJECTED: rejected}.items() if not wanted]
+
+
+def without_states(boxes: pd.DataFrame, without: Collection[str], notes: list[str]) -> pd.DataFrame:
+    """The boxes with none of these marks. The others are counted in `notes`."""
+    state = states(boxes)
+    notes += [
+        f"Boxes left out that are marked as {mark}: {count:,}. --{mark} keeps them."
+        for mark in without
+        if (count := (state == mark).sum())
+    ]
+    return boxes[~state.isin(without)].reset_index(drop=True)

@@ -16,7 +16,7 @@ from callbox.cli.options import (
     filters,
     pairs,
 )
-from callbox.core.errors import needs_extra
+from callbox.core.errors import CallboxError, needs_extra
 
 
 @needs_extra("callbox init")
@@ -38,11 +38,11 @@ def init(
 @needs_extra("callbox add")
 def add(
     name: Annotated[str, Argument(help="The dataset's name: letters, digits, - and _.")],
-    audio: Annotated[Path, Option(help="The folder of recordings.")],
+    audio: Annotated[Path | None, Option(help="The folder of recordings.")] = None,
     level: Annotated[
-        Literal["call", "bout", "background"],
+        Literal["call", "bout", "background"] | None,
         Option(help="What one box covers. Background recordings hold no birds."),
-    ],
+    ] = None,
     annotations: Annotated[Path | None, Option(help="A table, or a folder of them.")] = None,
     holdout: Annotated[
         bool, Option("--holdout", help="Score the models on this site, which they never see.")
@@ -55,6 +55,9 @@ def add(
         Path | None, Option(help="True call boxes inside the bouts, to score the labels.")
     ] = None,
     examples: Examples = None,
+    reviewed: Annotated[
+        Path | None, Option(help="A table of corrected calls. For a dataset that is there, give it alone.")
+    ] = None,
     call_length: CallLength = None,
     column: Column = None,
     channel: Channel = None,
@@ -63,8 +66,8 @@ def add(
     ] = False,
     replace: Annotated[bool, Option("--replace", help="Replace the dataset of this name.")] = False,
 ) -> None:
-    """Copy a dataset into the project in this folder."""
-    from callbox.project.add import add_dataset
+    """Copy a dataset into the project in this folder. It needs --audio and --level."""
+    from callbox.project.add import add_corrections, add_dataset
     from callbox.project.pipeline import mention_upgrade
 
     mention_upgrade()
@@ -78,7 +81,24 @@ def add(
         "train_splits": train_on_val and ["train", "val", "test"],
     }
     given: dict[str, object] = {key: value for key, value in settings.items() if value}
-    add_dataset(name, given, audio, annotations, truth, examples, holdout=holdout, replace=replace)
+    if audio and level:
+        add_dataset(
+            name,
+            given,
+            audio,
+            annotations,
+            truth,
+            examples,
+            holdout=holdout,
+            replace=replace,
+            reviewed=reviewed,
+        )
+    elif reviewed and not any([given, audio, annotations, truth, examples, holdout]):
+        add_corrections(name, reviewed, replace=replace)
+    else:
+        raise CallboxError(
+            "Give --audio and --level or, for a dataset that is there already, --reviewed alone"
+        )
 
 
 @needs_extra("callbox remove")

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from callbox.annotations.folder import UNREPLACED
 from callbox.annotations.output import Output
 from callbox.annotations.own_columns import free_name, unmeasured
 from callbox.annotations.reading import read_annotations
@@ -35,7 +36,6 @@ from callbox.labels.teachers import default_method, open_teacher
 from callbox.spectrograms.from_audio import Decoded
 from callbox.spectrograms.zoom import MAX_CALL_S, MIN_CALL_S
 
-UNREPLACED = ".unreplaced.csv"
 _ADDED = ("annotation_id", "confidence", "reason", "number")  # to the annotations or their calls
 
 

@@ -1,7 +1,7 @@
 """`callbox score`: any tool's detections against annotations."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +9,17 @@ import pandas as pd
 
 from callbox.annotations.folder import detect_statuses
 from callbox.annotations.locating import align, unread_recordings
-from callbox.annotations.types import Annotations, some
+from callbox.annotations.review import vouched_for
+from callbox.annotations.types import DOUBTFUL, REVIEW, Annotations, some
 from callbox.commands.sides import read_sides
 from callbox.core.bands import banded
 from callbox.core.errors import CallboxError
 from callbox.core.files import PathLike
 from callbox.core.geometry import EDGES
 from callbox.core.records import Record
+from callbox.datasets.clips import recording_numbers
 from callbox.datasets.limits import MAX_DETECTIONS, check_density
+from callbox.scores.doubt import in_doubt
 from callbox.scores.matching import IOUS, Overlaps
 
 
@@ -56,7 +59,8 @@ def score(
     """Score detections against annotations at IoU 0.25, 0.5 and 0.75, matched one to one.
 
     Labels are ignored. Annotations in a recording without detections are misses, and detections in one
-    without annotations are false.
+    without annotations are false. Of annotations with a column `review`, only those count that a person drew
+    or accepted, and a detection in one of the others is neither right nor wrong.
 
     Args:
         detections: Any tool's detections: a table, or a folder of them.
@@ -78,7 +82,7 @@ def score(
     check_density(true.boxes)
     notes = [f"Detections: {note}" for note in found.notes] + [f"Annotations: {note}" for note in true.notes]
     notes += _unfinished(Path(detections))
-    boxes = _known(_once(found.boxes, notes), true, notes)
+    boxes, true = _checked(_known(_once(found.boxes, notes), true, notes), true, notes)
     if "confidence" not in boxes and len(boxes):
         among = (
             f" among {some(found.own)}. If one holds it, use --column confidence=HEADER" if found.own else ""
@@ -115,6 +119,34 @@ def score(
         }
     scores |= {f"f1_all_{name}": float(curve.f1[-1]) for name, curve in curves.items()}
     return Scores(**scores, detections=len(boxes), annotations=len(true.boxes), notes=notes)
+
+
+def _checked(boxes: pd.DataFrame, true: Annotations, notes: list[str]) -> tuple[pd.DataFrame, Annotations]:
+    """Both sides, without the annotations that no person vouches for and the detections in them."""
+    drawn = vouched_for(true)
+    if drawn.all():
+        return boxes, true
+    if REVIEW not in true.boxes and "annotation_id" not in true.boxes:
+        notes.append("Annotations: they have confidences. If a model made them, this is only agreement.")
+        return boxes, true
+    if not drawn.any():
+        raise CallboxError(
+            "The annotations are all doubtful, or a model's that nobody accepted, so there is nothing "
+            "to score against. Check them with `callbox review`"
+        )
+    tables = boxes, true.boxes[~drawn], true.boxes[drawn]
+    numbers = np.split(
+        recording_numbers(*(table[["recording"]] for table in tables)),
+        np.cumsum([len(table) for table in tables[:2]]),
+    )
+    ignored = in_doubt(
+        *((banded(table[EDGES].to_numpy(float)), own) for table, own in zip(tables, numbers, strict=True))
+    )
+    notes.append(
+        f"{(~drawn).sum():,} annotations are {DOUBTFUL} or a model's that nobody accepted. "
+        f"They are left out, and so are the {ignored.sum():,} detections in them."
+    )
+    return boxes[~ignored], replace(true, boxes=tables[2])
 
 
 def _unfinished(detections: Path) -> list[str]:

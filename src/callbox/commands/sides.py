@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from callbox.annotations.reading import Tables, filter_values
-from callbox.annotations.types import Annotations, Report
+from callbox.annotations.review import NO_CALLS
+from callbox.annotations.types import REJECTED, Annotations, Report
 from callbox.core.errors import CallboxError
 
 SIDES = ("detections", "annotations")
@@ -16,7 +17,10 @@ Value = TypeVar("Value")
 def read_sides(
     detections: Path, annotations: Path, columns: Mapping[str, str], where: Mapping[str, Sequence[str]]
 ) -> tuple[Annotations, Annotations]:
-    """An option that names no side applies to each that it fits, and must fit one."""
+    """An option that names no side applies to each that it fits, and must fit one.
+
+    The annotations keep their doubtful boxes.
+    """
     sides = {
         side: Tables(Report(), path, _of(side, columns), _of(side, where))
         for side, path in zip(SIDES, (detections, annotations), strict=True)
@@ -38,7 +42,8 @@ def read_sides(
 
     read = []
     for side, tables in sides.items():
-        one = tables.annotations(_of(side, {key: where[key] for key in where if applies(side, key)}))
+        filters = _of(side, {key: where[key] for key in where if applies(side, key)})
+        one = tables.annotations(filters, [REJECTED] if side == "annotations" else NO_CALLS)
         tables.report.raise_problems()
         unused = [
             f"--where {key}= matches no row here, and is not applied."

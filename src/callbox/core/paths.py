@@ -8,12 +8,15 @@ DIGESTS = Path("data/digests")
 INIT_DIGEST = DIGESTS / "train.init"
 TEACHER_DIGESTS = DIGESTS / "teachers"  # one for each round
 SPLITTER_USE = TEACHER_DIGESTS / "any.splitter"
+REVIEW_DIGESTS = DIGESTS / "reviewed"  # one for each dataset
 RECORDINGS = Path("data/recordings")
 CHANGE = RECORDINGS / ".change.partial"  # where `add` and `remove` work, which DVC and Git ignore
 UNDO = CHANGE / "undo.json"  # there while a dataset and the params may not agree
 DOWNLOADS = Path("data/downloads")  # no DVC output: DVC would delete it before a stage could resume
 TABLES = Path("data/tables")
 EXAMPLES_FILE = "examples.parquet"  # beside a dataset's tables, if it has any
+DOUBTS_FILE = "doubts.parquet"  # likewise: the annotations that are marked as doubtful
+DECISIONS_FILE = "decisions.parquet"  # likewise: what a person decided about the calls in its bouts
 TRUTH = Path("data/truth")
 SPECTROGRAMS = Path("data/spectrograms")
 CLIPS = Path("data/clips")
@@ -33,3 +36,8 @@ RESULT_TABLES = METRICS / "tables"
 PLOTS = METRICS / "plots"
 REPORT = Path("report.html")
 SUMMARY = METRICS / "summary.json"
+
+
+def reviewed_table(dataset: str) -> Path:
+    """Its corrections. They lie beside its folder, since a stage that makes that folder first deletes it."""
+    return RECORDINGS / f"{dataset}.reviewed.csv"

@@ -14,10 +14,19 @@ from callbox.datasets.clips import WHOLE, outlines
 
 CLIPS_FILE, BOXES_FILE, MASKS_FILE = "clips.parquet", "boxes.parquet", "masks.parquet"
 OUTCOMES_FILE = "outcomes.parquet"  # beside those of a round
+CORRECTION = "correction"  # a column that numbers a person's corrections, where a round has any
 
 
 def no_masks() -> pd.DataFrame:
     return pd.DataFrame({"clip": 0, **dict.fromkeys(EDGES, 0.0), "annotation": 0}, index=pd.RangeIndex(0))
+
+
+def by_clip(first: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
+    """Tables of boxes as one, in the order that a label set needs."""
+    filled = [table for table in others if len(table)]
+    return (
+        pd.concat([first, *filled]).sort_values("clip", kind="stable", ignore_index=True) if filled else first
+    )
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,7 @@ class LabelSet:
     """Clips are numbered by position, and boxes sorted by clip. Times count from a recording's start.
 
     A clip's `use` is train, val, none or, where a round's rule kept it from training, discarded.
+    A box without a confidence is as a person drew it.
     """
 
     clips: pd.DataFrame
@@ -55,7 +65,10 @@ class LabelSet:
         chosen = self.clips["dataset"].isin(datasets).to_numpy()
         number = np.cumsum(chosen) - 1
         tables = (table[chosen[table["clip"]]].reset_index(drop=True) for table in self._tables())
-        return LabelSet(*(table.assign(clip=number[table["clip"]]) for table in tables))
+        clips, boxes, masks = (table.assign(clip=number[table["clip"]]) for table in tables)
+        if "confidence" in boxes and boxes["confidence"].isna().all():
+            boxes = boxes.drop(columns="confidence")
+        return LabelSet(clips, boxes, masks)
 
     def __add__(self, other: "LabelSet") -> "LabelSet":
         shifted = (table.assign(clip=table["clip"] + len(self.clips)) for table in other._tables())
@@ -69,7 +82,13 @@ class LabelSet:
     @property
     def validates_on_calls(self) -> bool:
         """Whether people drew the validation calls. If not, they can choose a threshold but give no score."""
-        return bool((self.used_for("val")["level"] == "call").all())
+        clips = self.used_for("val")
+        return bool(((clips["level"] == "call") & ~clips["clip"].isin(self.unsure_clips())).all())
+
+    def unsure_clips(self) -> np.ndarray:
+        """Those with a mask, or with a box that a model made."""
+        made = self.boxes[self.boxes["confidence"].notna()] if "confidence" in self.boxes else self.boxes[:0]
+        return np.union1d(made["clip"], self.masks["clip"])
 
     def validation(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The validation audio as whole spans, and its calls put together again, in each span's time."""

@@ -10,12 +10,15 @@ from callbox.annotations.reading import table_files
 from callbox.audio.folder import find_recordings
 from callbox.core.errors import CallboxError
 from callbox.core.files import require_space
-from callbox.core.paths import METRICS, PARAMS, RECORDINGS
-from callbox.datasets.ingest import ingest
+from callbox.core.paths import METRICS, PARAMS, RECORDINGS, reviewed_table
+from callbox.datasets.ingest import dataset_parts, ingest
+from callbox.datasets.tables import present_corrections
 from callbox.project.changes import change_dataset, one_at_a_time
+from callbox.project.corrections import editing, replace_corrections, require_current_pipeline, stored_dataset
 from callbox.project.create import OUTPUTS
 from callbox.project.params import parse_params
 from callbox.project.yaml_files import read_yaml
+from callbox.scores.doubt import checked_recordings
 
 
 @one_at_a_time()
@@ -29,6 +32,7 @@ def add_dataset(
     *,
     holdout: bool,
     replace: bool,
+    reviewed: Path | None = None,
 ) -> None:
     """Everything is checked before anything is written, and the originals are only read."""
     values = read_yaml(PARAMS)
@@ -51,7 +55,12 @@ def add_dataset(
     values["datasets"] = {**values["datasets"], name: settings}
     values["holdout"] = name if holdout else before.holdout
     dataset = parse_params(values).datasets[name]
-    print(f"{name}: " + "\n  ".join(ingest(dataset, audio, annotations, truth, examples).notes))
+    if reviewed:
+        require_current_pipeline()
+    data = ingest(dataset, audio, annotations, truth, examples, reviewed or present_corrections(name))
+    print(f"{name}: " + "\n  ".join(data.notes))
+    if holdout and "confidence" in data.annotations:
+        checked_recordings(data.annotations)
 
     sources = {Path("audio", below): path for below, path in find_recordings(audio).items()}
     for part, tables in {"annotations": annotations, "truth": truth, "examples": examples}.items():
@@ -69,7 +78,25 @@ def add_dataset(
         flush=True,
     )
     require_space(folder, size, f"Adding {name}")
-    change_dataset(name, values, partial(_copy, sources))
+    with editing(name):
+        change_dataset(name, values, partial(_copy, sources))
+        if reviewed and data.reviewed:
+            replace_corrections(name, data.reviewed)
+
+
+@one_at_a_time()
+def add_corrections(name: str, reviewed: Path, *, replace: bool) -> None:
+    """Give a dataset that is in the project a reviewed table. The original is only read."""
+    dataset = stored_dataset(name)
+    if not replace and present_corrections(name):
+        raise CallboxError(
+            f"{name} has corrections already, in {reviewed_table(name)}. Give --replace to drop them"
+        )
+    data = ingest(dataset, *dataset_parts(RECORDINGS / name), reviewed)
+    print(f"{name}: " + "\n  ".join(data.notes))
+    if data.reviewed:
+        with editing(name):
+            replace_corrections(name, data.reviewed)
 
 
 def _copy(sources: dict[Path, Path], folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The files through which DVC sees the installed code, and the model files that params.yaml names."""
+"""The files through which DVC sees the installed code, corrections, and the models that params.yaml names."""
 
 import hashlib
 import re
@@ -13,8 +13,10 @@ from callbox.core.paths import (
     MODELS,
     NAMED_INITS,
     PARAMS,
+    REVIEW_DIGESTS,
     SPLITTER_USE,
     TEACHER_DIGESTS,
+    reviewed_table,
 )
 from callbox.core.settings import NAME_PATTERN
 from callbox.core.sources import code_digest
@@ -35,7 +37,7 @@ def digest_files() -> dict[Path, bytes]:
                 listed[path] += stage.get("params", [])
     digests = {path: code_digest(stage_files(path.name, params)) for path, params in listed.items()}
     digests[INIT_DIGEST] = _init_digest()
-    digests |= _teacher_digests()
+    digests |= _teacher_digests() | _review_digests()
     return {path: f"format {FORMAT}\n{digest}\n".encode() for path, digest in digests.items()}
 
 
@@ -62,6 +64,18 @@ def _teacher_digests() -> dict[Path, str]:
                 digests[SPLITTER_USE] = "used"
             if re.fullmatch(NAME_PATTERN, name):
                 digests[TEACHER_DIGESTS / name] = f"{'splitter' if is_guided else 'detector'} {content}"
+    return digests
+
+
+def _review_digests() -> dict[Path, str]:
+    """A stage cannot depend on the corrections themselves, which most datasets lack."""
+    digests = {}
+    with suppress(KeyError, TypeError):
+        for name in read_yaml(PARAMS)["datasets"]:
+            if re.fullmatch(NAME_PATTERN, name):
+                table = reviewed_table(name)
+                is_missing = not table.exists() and Path(f"{table}.dvc").exists()
+                digests[REVIEW_DIGESTS / name] = "not pulled" if is_missing else _file_digest(str(table))
     return digests
 
 

@@ -106,7 +106,12 @@ def pipeline(from_source: bool) -> dict[str, Any]:
         "fetch": each("fetch.records", stage(f"fetch {key}", [f"fetch.records.{key}"], [], [recordings])),
         "ingest": each(
             "datasets",
-            stage(f"ingest {key}", [f"datasets.{key}"], [recordings], [tables, at.TRUTH / f"{key}.parquet"]),
+            stage(
+                f"ingest {key}",
+                [f"datasets.{key}"],
+                [recordings, at.REVIEW_DIGESTS / key],
+                [tables, at.TRUTH / f"{key}.parquet"],
+            ),
         ),
         "spectrograms": each(
             "datasets",
@@ -167,7 +172,7 @@ def pipeline(from_source: bool) -> dict[str, Any]:
         "report": stage(
             "report",
             [*results, "simulate.sites"],
-            [at.RESULT_TABLES, at.PLOTS, at.HOLDOUT_COUNTS, at.CLIPS, at.PROPOSALS, at.LABELS],
+            [at.RESULT_TABLES, at.PLOTS, at.HOLDOUT_COUNTS, at.CLIPS, at.PROPOSALS, at.LABELS, at.SCORES],
             [at.REPORT],
         ),
     }

@@ -3,6 +3,7 @@
 from callbox.core.errors import CallboxError
 from callbox.core.paths import PARAMS, RECORDINGS
 from callbox.project.changes import change_dataset, dataset_sections, one_at_a_time
+from callbox.project.corrections import editing, remove_corrections
 from callbox.project.params import parse_params
 from callbox.project.yaml_files import read_yaml
 
@@ -30,4 +31,6 @@ def remove_dataset(name: str) -> None:
         if values.get("holdout") == name:
             values["holdout"] = None
         parse_params(values)
-        change_dataset(name, values, None)
+        with editing(name):
+            change_dataset(name, values, None)
+            remove_corrections(name)

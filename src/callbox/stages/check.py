@@ -5,6 +5,7 @@ from pathlib import Path
 from callbox.core.errors import CallboxError, raise_problems
 from callbox.core.paths import DIGESTS, INIT, MODELS, NAMED_INITS, PARAMS, RECORDINGS, SPLITTER
 from callbox.labels.teachers import open_teacher
+from callbox.models.loading import has_gpu
 from callbox.project.params import Params
 from callbox.project.roles import rule_for, scored_models, teacher_file
 
@@ -19,6 +20,7 @@ def run(params: Params) -> None:
     raise_problems(
         f"{PARAMS} needs a correction", problems + _init_problems(params) + _teacher_problems(params)
     )
+    has_gpu()  # which names a card that torch cannot drive, before the hours that lead up to training
 
 
 def _init_problems(params: Params) -> list[str]:

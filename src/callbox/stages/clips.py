@@ -3,9 +3,10 @@
 import pandas as pd
 
 from callbox.core.parquet import read_table
-from callbox.core.paths import CLIPS, SPECTROGRAMS, TABLES
-from callbox.datasets.clips import touched
+from callbox.core.paths import CLIPS, DOUBTS_FILE, SPECTROGRAMS, TABLES
+from callbox.datasets.clips import cut, touched
 from callbox.datasets.labelset import LabelSet
+from callbox.datasets.tables import optional_table
 from callbox.project.assign_clips import plan_clips
 from callbox.project.params import Params
 from callbox.spectrograms.read import DAMAGED, INDEX
@@ -14,7 +15,10 @@ from callbox.spectrograms.read import DAMAGED, INDEX
 def run(params: Params) -> None:
     indexes = {name: read_table(SPECTROGRAMS / name / INDEX) for name in params.datasets}
     annotations = {name: read_table(TABLES / name / "annotations.parquet") for name in params.datasets}
-    everything = LabelSet(*plan_clips(params, indexes, annotations))
+    doubts = optional_table(DOUBTS_FILE, params.datasets)
+    clips, human = plan_clips(params, indexes, annotations, doubts)
+    masks = cut(doubts, clips, params.spectrogram).drop(columns="annotation_s").assign(annotation=-1)
+    everything = LabelSet(clips, human, masks)
     for name in params.datasets:
         _leave_out_damage(everything.clips, name)
     everything.write(CLIPS)

@@ -4,9 +4,11 @@ import pandas as pd
 
 from callbox.core.files import write_bytes
 from callbox.core.parquet import write_table
-from callbox.core.paths import MODELS, SCORES, SPECTROGRAMS, TABLES
+from callbox.core.paths import DOUBTS_FILE, MODELS, SCORES, SPECTROGRAMS, TABLES
+from callbox.datasets.tables import optional_table
 from callbox.inference.detector import Detector
 from callbox.project.params import Params
+from callbox.scores.doubt import CheckedHoldout
 from callbox.scores.holdout import Holdout
 
 
@@ -19,7 +21,10 @@ def run(params: Params, name: str) -> None:
     write_table(pd.DataFrame([validation]), out / "validation.parquet")
     if params.holdout is None:
         return
-    holdout = Holdout.read(params.holdout, TABLES, SPECTROGRAMS)
+    whole = Holdout.read(params.holdout, TABLES, SPECTROGRAMS)
+    holdout = CheckedHoldout.of(whole, optional_table(DOUBTS_FILE, [params.holdout]))
+    if unchecked := len(whole.recordings) - len(holdout.recordings):
+        print(f"{params.holdout}: {unchecked:,} recordings are not scored, since nobody has checked them")
     curves, counts = holdout.score(detector)
     write_table(curves, out / "curves.parquet")
     write_table(counts, out / "recordings.parquet")

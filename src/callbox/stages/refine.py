@@ -1,4 +1,4 @@
-"""A round's label set: the call labels, plus the bouts as the rule refines them."""
+"""A round's label set: the call labels, plus the bouts as the rule refines and a person corrects them."""
 
 import sys
 from dataclasses import replace
@@ -7,9 +7,11 @@ from functools import partial
 import pandas as pd
 
 from callbox.core.parquet import read_table, write_table
-from callbox.core.paths import CLIPS, LABELS, PROPOSALS
+from callbox.core.paths import CLIPS, DECISIONS_FILE, LABELS, PROPOSALS
 from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
 from callbox.datasets.store import Store
+from callbox.datasets.tables import optional_table
+from callbox.labels.corrected import relabel_corrected
 from callbox.labels.driver import relabel
 from callbox.labels.outcomes import in_training, unreplaced_share
 from callbox.labels.rule import Rule
@@ -24,7 +26,10 @@ def run(params: Params, name: str) -> None:
     teacher = partial(teacher_of, params, name)
     proposals = partial(read_table, PROPOSALS / f"{name}.parquet")
     bouts = everything.of(training_sets(params, "bout"))
-    refined, outcomes = relabel(bouts, rule, teacher, proposals, Store(params.datasets, params.spectrogram))
+    store = Store(params.datasets, params.spectrogram)
+    method = partial(relabel, rule=rule, teacher=teacher, proposals=proposals, store=store)
+    decided = optional_table(DECISIONS_FILE, training_sets(params, "bout"))
+    refined, outcomes = relabel_corrected(bouts, decided, method, rule, params.spectrogram)
 
     # The bouts come first, so that their clips keep the numbers that proposals and outcomes use.
     labels = refined + everything.of(training_sets(params, "call", "background"))

@@ -18,4 +18,6 @@ def run(params: Params) -> None:
     from callbox.training.fine_tuning import fine_tune
 
     calls = fine_tune(params.splitter, LABELS / "calls", Store(params.datasets, params.spectrogram), SPLITTER)
+    if not calls:
+        write_bytes(b"Fine-tuning takes calls that people drew or accepted.\n", SPLITTER / "none")
     print(f"splitter: fine-tuned on {calls:,} calls")

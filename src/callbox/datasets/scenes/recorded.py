@@ -21,14 +21,16 @@ def recorded_scenes(
     """Scenes around calls that are drawn at random, each with its position, recording by recording.
 
     `calls` have the four edges, `species`, and `number`, a key of `recordings`. A scene's bout is all calls
-    of one species, so that other species teach what to pass over.
+    of one species, so that other species teach what to pass over. With a column `clear`, only those calls
+    get a scene.
     """
     rng, calls = np.random.default_rng(seed), calls.sort_values("start_s", ignore_index=True)
     edges, species = calls[EDGES].to_numpy(float), calls["species"].to_numpy()
     typical_s = (calls["end_s"] - calls["start_s"]).groupby(species).median().clip(MIN_CALL_S, MAX_CALL_S)
-    of_species = calls.groupby("species").indices
+    clear = np.flatnonzero(calls.get("clear", np.ones(len(calls), bool)))
+    of_species = {key: clear[rows] for key, rows in calls.take(clear).groupby("species").indices.items()}
     chosen, excerpts = [], []
-    for call in rng.integers(len(calls), size=pairs):
+    for call in clear[rng.integers(len(clear), size=pairs)]:
         zoom = Zoom.for_calls(max(misjudged(rng, typical_s[species[call]]), MIN_CALL_S / 2))
         for centre in (call, rng.choice(of_species[species[call]])):
             first = int(edges[centre, :2].mean() / zoom.frame_s) - int(rng.integers(48, FRAMES - 48))

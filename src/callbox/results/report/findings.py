@@ -21,7 +21,7 @@ def findings(params: Params, tables: Mapping[str, pd.DataFrame], counts: pd.Data
 
 
 def _scores(params: Params, last: str, steps: pd.DataFrame, site: pd.DataFrame) -> list[str]:
-    if not params.holdout and "calls" not in steps.index:
+    if not params.holdout and pd.isna(steps["val_f1_iou50"][last]):
         return [
             "Nobody has labelled single calls here, so no F1 can be given.",
             f"The threshold of {last}, {steps['threshold'][last]:.2f}, comes from its own refined labels.",
