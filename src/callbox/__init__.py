@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from callbox.annotations.reading import read_annotations
     from callbox.commands.comparison import Comparison, compare
     from callbox.commands.detection import detect
+    from callbox.commands.exporting import export
     from callbox.commands.refinement import refine
     from callbox.commands.scoring import Scores, score
     from callbox.labels.published import apply_rule
@@ -25,6 +26,7 @@ __all__ = [
     "apply_rule",
     "compare",
     "detect",
+    "export",
     "read_annotations",
     "refine",
     "score",
@@ -38,6 +40,7 @@ _HOMES = {
     "apply_rule": "labels.published",
     "compare": "commands.comparison",
     "detect": "commands.detection",
+    "export": "commands.exporting",
     "read_annotations": "annotations.reading",
     "refine": "commands.refinement",
     "score": "commands.scoring",

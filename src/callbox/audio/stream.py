@@ -96,11 +96,12 @@ class Recording:
         resampler = None
         if self.rate_hz != SAMPLE_RATE_HZ:
             resampler = soxr.ResampleStream(self.rate_hz, SAMPLE_RATE_HZ, 1)
-        for mono in self._mono(position):
+        for mono in self.mono(position):
             position += len(mono)
             yield resampler.resample_chunk(mono, last=position == self.samples) if resampler else mono
 
-    def _mono(self, position: int) -> Iterator[np.ndarray]:
+    def mono(self, position: int) -> Iterator[np.ndarray]:
+        """Blocks of float32 at the file's own rate, from a sample to the end. A mix is a sum."""
         mixer = Mixer(self.channels) if self.channels > 1 and not self.channel else None
         for first, block in self._blocks(position):
             yield from self._hole(position, first)

@@ -3,11 +3,12 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from callbox.cli.options import (
+    Channel,
     Column,
     Format,
     Overwrite,
@@ -18,9 +19,13 @@ from callbox.cli.options import (
     tell,
 )
 
+Source = Annotated[
+    Path, Argument(help="A table, a workbook, a folder of them, or a project's label set, such as round1.")
+]
+
 
 def convert(
-    file: Table,
+    file: Source,
     to: Annotated[
         Format | None,
         Option(
@@ -38,16 +43,63 @@ def convert(
     audio: Annotated[
         Path | None, Option(help="The folder of recordings, for their real names, paths and lengths.")
     ] = None,
+    doubtful: Annotated[bool, Option("--doubtful", help="Of a label set, also the doubtful boxes.")] = False,
+    rejected: Annotated[bool, Option("--rejected", help="Of a label set, also the rejected boxes.")] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write annotations in another format."""
     from callbox.commands import conversion
 
     text, notes = conversion.convert(
-        file, out, to, audio=audio, columns=dict(pairs(column)), where=filters(where), overwrite=overwrite
+        file,
+        out,
+        to,
+        audio=audio,
+        columns=dict(pairs(column)),
+        where=filters(where),
+        overwrite=overwrite,
+        doubtful=doubtful,
+        rejected=rejected,
     )
     sys.stdout.buffer.write(text.encode())
     tell(*notes)
+
+
+def export(
+    source: Source,
+    to: Annotated[
+        Literal["yolo", "coco", "clips"], Option(help="Images with boxes, or a sound file for each call.")
+    ],
+    out: Annotated[Path, Option("--out", "-o", help="The folder to write to.")],
+    audio: Annotated[Path | None, Option(help="For a table: the folder of recordings, or the one.")] = None,
+    doubtful: Annotated[bool, Option("--doubtful", help="Also export the doubtful boxes.")] = False,
+    rejected: Annotated[bool, Option("--rejected", help="Also export the rejected boxes.")] = False,
+    by_label: Annotated[bool, Option("--by-label", help="In images, give each label a class.")] = False,
+    pad: Annotated[float, Option(metavar="SECONDS", help="For clips: sound to add at each end.")] = 0,
+    where: Where = None,
+    column: Column = None,
+    channel: Channel = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write calls as images for ultralytics and others, or as sound files."""
+    from callbox.commands import exporting
+
+    result = exporting.export(
+        source,
+        to,
+        out,
+        audio,
+        doubtful=doubtful,
+        rejected=rejected,
+        by_label=by_label,
+        pad_s=pad,
+        channel=channel,
+        columns=dict(pairs(column)),
+        where=filters(where),
+        overwrite=overwrite,
+    )
+    what = "sound files" if to == "clips" else f"images with {result.boxes:,} boxes"
+    tell(*result.notes, f"Wrote {result.files:,} {what} to {out}.")
 
 
 def score(

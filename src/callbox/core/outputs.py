@@ -24,11 +24,14 @@ class Guard:
     """Files in or below one folder.
 
     A file that callbox did not write, or that has been edited since, is replaced only with `overwrite`.
-    One of the `inputs` or a recording never is.
+    One of the `inputs` or a recording never is. With `sounds`, it writes sound files, and any that it did not
+    write counts as a recording.
     """
 
-    def __init__(self, folder: Path, inputs: Iterable[Path] = (), overwrite: bool = False):
-        self.folder, self.overwrite = folder, overwrite
+    def __init__(
+        self, folder: Path, inputs: Iterable[Path] = (), overwrite: bool = False, sounds: bool = False
+    ):
+        self.folder, self.overwrite, self.sounds = folder, overwrite, sounds
         self.inputs = {(info.st_dev, info.st_ino) for path in inputs if (info := _stat(path))}
 
     def check(self, names: Collection[str]) -> None:
@@ -39,7 +42,9 @@ class Guard:
             info = _stat(path)
             if info and (info.st_dev, info.st_ino) in self.inputs:
                 never.append(f"{path} is an input")
-            elif (path.resolve() if info else path).suffix.lower() in AUDIO_SUFFIXES:
+            elif (path.resolve() if info else path).suffix.lower() in AUDIO_SUFFIXES and not (
+                self.sounds and (not info or (path.is_file() and (name, _digest(path)) in ours))
+            ):
                 never.append(f"{path} is the name of a recording")
             elif info and not stat.S_ISREG(info.st_mode):
                 never.append(f"{path} is no ordinary file")

@@ -1,0 +1,1 @@
+"""`callbox export`: labels in the forms that other tools train on."""
