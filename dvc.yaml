@@ -1036,14 +1036,31 @@ stages:
       - src/callbox/project/plots.py
       - src/callbox/project/roles.py
       - src/callbox/project/rounds.py
+      - src/callbox/results/analysis/intervals.py
       - src/callbox/results/analysis/label_tables.py
+      - src/callbox/results/analysis/ranking.py
       - src/callbox/results/analysis/rounds.py
+      - src/callbox/results/report/definitions.py
       - src/callbox/results/report/example.html
+      - src/callbox/results/report/excerpts.py
       - src/callbox/results/report/figures.py
       - src/callbox/results/report/findings.py
       - src/callbox/results/report/gallery.py
+      - src/callbox/results/report/mistakes.py
       - src/callbox/results/report/page.html
       - src/callbox/results/report/page.py
+      - src/callbox/results/report/reasons.py
+      - src/callbox/results/report/report.css
+      - src/callbox/results/report/report.js
+      - src/callbox/results/report/sections.py
+      - src/callbox/results/report/tables.py
+      - src/callbox/results/report/verdict.py
+      - src/callbox/results/report/wording.py
+      - src/callbox/results/viewer/__init__.py
+      - src/callbox/results/viewer/player.js
+      - src/callbox/results/viewer/spectrogram.js
+      - src/callbox/results/viewer/viewer.css
+      - src/callbox/scores/matching.py
       - src/callbox/spectrograms/read.py
       - src/callbox/stages/report.py
     params:

@@ -166,7 +166,7 @@ def test_it_is_one_experiment_with_the_same_first_teacher(project, agreed):
     assert (rounds["used"] == rounds["training_clips"]).all() and rounds["masks"].all()
     assert len(LabelSet.read(copy / "data/labels/release").masks) >= rounds["masks"].iloc[-1]
     page = (copy / "report.html").read_text("utf-8")
-    assert "keeps all" in page and '<rect class="mask" x=' in page.partition("<article")[2]
+    assert "keeps all" in page and '"kind": "mask"' in page.partition("<article")[2]
 
 
 def test_overlapping_clips_agree_and_refine_gives_the_same_calls(agreed, sites, model):

@@ -35,6 +35,8 @@ def changed(tmp_path):
 def test_a_change_reaches_just_the_stages_that_use_it(changed):
     for file, old, new, stages in [
         ("results/report/page.html", "Gallery", "Examples", {"report"}),
+        ("results/report/report.css", "72rem", "70rem", {"report"}),
+        ("results/viewer/player.js", "PEAK", "LOUDEST", {"report"}),
         (
             "labels/rule.py",
             "= 0.05",

@@ -5,6 +5,7 @@ import shutil
 import pandas as pd
 import pytest
 from projects import SHORT_TUNING, commit, copy_of, run, set_params, stages_run, summary
+from reports import checked_report, table, texts
 
 import callbox
 from callbox.datasets.labelset import LabelSet
@@ -47,6 +48,16 @@ def test_bouts_alone_give_a_detector_and_a_report_and_no_f1(bouts_project, sites
     assert Detector.open(model).metadata.val_f1_iou50 is None
     assert len(callbox.detect(sites / "marsh/audio", model).boxes) > 10
     assert stages_run(run("dvc", "repro", cwd=bouts_project)) == []
+
+
+def test_its_report_shows_nothing_of_other_methods(bouts_project):
+    with checked_report(bouts_project / "report.html") as page:
+        assert "no F1 can be given" in page.inner_text(".headline") and not page.locator("#mistakes").count()
+        assert texts(page, "#models dt") == ["round1", "release"]
+        assert "the splitter" in (models := page.inner_text("#models")) and "call labels" not in models
+        assert list(table(page, "Validation")["round1"]) == ["Threshold"]
+        shown = " ".join(texts(page, "thead th, .key, option, figcaption")).lower()
+        assert "masked" in shown and "teacher" not in shown and "discarded" not in shown
 
 
 def test_the_threshold_comes_from_refined_calls_that_did_not_train(bouts_project, sites):

@@ -22,6 +22,7 @@ from projects import (
     stages_run,
     summary,
 )
+from reports import checked_report, table, texts
 
 import callbox
 
@@ -98,6 +99,16 @@ def test_a_project_without_a_holdout_runs(own):
     assert not any(
         name.endswith((".wav", ".flac", ".pt")) for name in run("git", "ls-files", cwd=own).split()
     )
+
+
+def test_its_report_gives_validation_scores_as_such(own):
+    with checked_report(own / "report.html") as page:
+        f1 = table(page, "Validation")["round1"]["F1 on validation"]
+        assert float(f1) == pytest.approx(summary(own)["round1"]["val_f1_iou50"], abs=6e-4)
+        assert "No site is held out" in page.inner_text(".headline")
+        assert "On validation" in (result := page.inner_text("#result")) and f1 in result
+        assert "unseen" not in " ".join(texts(page, "h2, h3, #models"))
+        assert list(table(page, "Each round")) == ["round1 · 2024"]
 
 
 def test_adding_costs_one_copy(own, originals):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from callbox.results.analysis.intervals import difference
+from callbox.results.analysis.intervals import difference, f1_interval
+from callbox.scores.matching import f1_score
 
 
 def simulated_sides(rng, recordings, gain, seed_sd, recording_sd):
@@ -26,6 +27,15 @@ def test_no_true_difference_is_seldom_called_one(recordings, seed_sd, recording_
         difference(*simulated_sides(rng, recordings, 0, seed_sd, recording_sd)).verdict for _ in range(600)
     ]
     assert verdicts.count("no measurable difference") >= 0.935 * len(verdicts)
+
+
+@pytest.mark.parametrize("recordings", [6, 30])
+def test_an_interval_holds_the_sites_f1(recordings):
+    rng = np.random.default_rng(2)
+    site = simulated_sides(rng, 20_000, 0, 0, 0.3)[0][0]
+    f1 = f1_score(*site.sum(axis=0))
+    low, high = np.array([f1_interval(rng.choice(site, recordings)) for _ in range(200)]).T
+    assert 0.9 <= np.mean((low <= f1) & (f1 <= high)) < 0.99
 
 
 def test_a_true_difference_is_found():

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import pandas as pd
@@ -12,7 +13,9 @@ from callbox.project.plots import PLOTS
 from callbox.results.analysis import label_tables
 from callbox.results.analysis.rounds import RoundResult
 from callbox.results.report.gallery import classify
+from callbox.results.report.reasons import panel
 
+WHOLE = "median_whole_annotation_s"
 BOX = ["clip", "start_s", "end_s", "low_hz", "high_hz"]
 
 # Clips 0 to 2 are of dataset a, and 3 and 4 of b. Clip 4 is in the val split.
@@ -67,7 +70,7 @@ def rows(table):
 
 
 def test_a_case_worked_out_by_hand():
-    assert rows(label_tables.per_round(ROUNDS).drop(columns=["masked_share", "masks"])) == [
+    assert rows(label_tables.per_round(ROUNDS).drop(columns=["masked_share", "masks", WHOLE])) == [
         ["one", "a", 2, 0.4, 3, 2, 1, 1],
         ["one", "b", 1, 0.4, 1, 0, 1, 0],
         ["one", "(all)", 1.5, 0.4, 4, 2, 2, 1],
@@ -104,6 +107,45 @@ def test_a_case_worked_out_by_hand():
         "no teacher box": 3,
         "newly lost": 3,
     }
+
+
+def test_a_bout_is_measured_whole_and_once():
+    assert label_tables.per_round(ROUNDS)[WHOLE].tolist()[:3] == [2, 5, 3.5]
+    # Clips 0 and 1 now hold parts of one bout.
+    parts = ROUNDS["one"].outcomes.assign(annotation=[0, 0, 2, 3, 4], annotation_s=[20, 20, 2, 5, 5])
+    rounds = {"one": dataclasses.replace(ROUNDS["one"], outcomes=parts)}
+    assert label_tables.per_round(rounds)[WHOLE].tolist() == [11, 5, 5]
+
+
+@pytest.mark.parametrize(
+    ("name", "clip", "title", "reason", "kinds"),
+    [
+        ("one", 0, "2 boxes", "Kept: each human box gets", "human teacher teacher final final"),
+        ("one", 1, "discarded", "with 16% of it inside where the rule asks for 50%", "cause teacher nearest"),
+        ("one", 2, "discarded", "confidence of 0.01, and the rule asks for 0.05", "cause nearest"),
+        ("two", 3, "discarded", "finds nothing at all in the red box", "cause"),
+    ],
+)
+def test_a_panel_gives_the_reason_for_its_clip(name, clip, title, reason, kinds):
+    shown = panel(name, ROUNDS[name], clip)
+    assert shown.title == f"{name}: {title}" and reason in shown.reason
+    assert [box["kind"] for box in shown.boxes] == kinds.split()
+
+
+def test_a_panel_tells_a_persons_corrections_from_the_teachers_boxes():
+    two = ROUNDS["two"]
+    drawn = HUMAN[HUMAN["clip"] == 3].assign(correction=0)
+    checked = dataclasses.replace(
+        two, labels=LabelSet(CLIPS, drawn), outcomes=two.outcomes.assign(outcome="replaced")
+    )
+    reason = panel("two", checked, 3).reason
+    assert reason.startswith("Kept: a person has checked") and "drew or accepted 1 of" in reason
+
+
+def test_a_panel_draws_every_box_that_it_counts():
+    crowded = round_with("calls", [(0, k / 25, k / 25 + 0.03, 0.9) for k in range(70)])
+    shown = panel("one", crowded, 0)
+    assert shown.title == "one: 70 boxes" and [box["kind"] for box in shown.boxes].count("final") == 70
 
 
 def test_label_style_hints_at_a_wrong_level():

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from projects import ROOT, commit, copy_of, run, set_params, stages_run, summary
+from reports import checked_report, table, texts
 from ruamel.yaml import YAML
 
 from callbox.datasets.labelset import LabelSet
@@ -152,17 +153,16 @@ def test_another_holdout_changes_no_scored_model(project, tmp_path):
         assert (copy / file).read_bytes() != (project / file).read_bytes()
 
 
-def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, tmp_path):
-    copy = copy_of(project, tmp_path)
+@pytest.fixture(scope="module")
+def varied_project(project, tmp_path_factory):
+    """A copy with the experiments `looser` and `third`, and the output of the first."""
+    copy = copy_of(project, tmp_path_factory.mktemp("varied"))
     # With this, only a stage that runs the copy's own code leaves a trace.
     stage = copy / "src/callbox/stages/check.py"
     stage.write_text(stage.read_text() + '\nprint("own code")\n')
     commit(copy)
 
     output = run("dvc", "exp", "run", "--temp", "--name", "looser", "-S", "rule.call_cover=true", cwd=copy)
-    assert "own code" in output
-    assert "refine@round1" in stages_run(output) and set(stages_run(output)) <= set(RULE_STAGES)
-
     run("dvc", "exp", "run", "--queue", "--name", "third", "-S", "+rounds.round3.teacher=round2", cwd=copy)
     run("dvc", "queue", "start", cwd=copy)
     for _ in range(300):
@@ -170,6 +170,13 @@ def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, tm
         if ("Success" in status or "Failed" in status) and "0 active, 0 idle" in status:
             break
         time.sleep(1)
+    return copy, output
+
+
+def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, varied_project):
+    copy, output = varied_project
+    assert "own code" in output
+    assert "refine@round1" in stages_run(output) and set(stages_run(output)) <= set(RULE_STAGES)
     trained = [name for name in stages_run(run("dvc", "queue", "logs", "third", cwd=copy)) if "train" in name]
     assert trained == ["train_round@round3"]
 
@@ -190,6 +197,18 @@ def test_the_looser_rule_reuses_teacher_1_and_a_third_round_the_rest(project, tm
         third["round3"]["f1_at_val_threshold"],
     ]
     assert all("3 seeds" in row["verdict"] and row["a"]["revisions"] == ["HEAD"] for row in compared)
+
+
+def test_the_report_shows_three_rounds(varied_project, tmp_path):
+    copy, rounds = copy_of(varied_project[0], tmp_path), ["round1", "round2", "round3"]
+    run("dvc", "exp", "apply", "third", cwd=copy)
+    with checked_report(copy / "report.html") as page:
+        assert set(table(page, "The models in order")) == {*SCORED, "round3"}
+        assert "as round2 splits" in texts(page, "#models dd")[-2]
+        assert list(table(page, "Between rounds")) == ["round1 to round2 · marsh", "round2 to round3 · marsh"]
+        article = page.locator("#gallery article").first
+        assert [title.partition(":")[0] for title in texts(article, "h5")] == rounds
+        assert len(list(filter(None, texts(article, "figcaption")))) == 3
 
 
 def test_a_round_overrides_for_itself_alone(project, tmp_path):

@@ -15,7 +15,7 @@ from callbox.core.errors import CallboxError
 PathLike = str | os.PathLike[str]
 
 PACKAGE = Path(__file__).resolve().parents[1]
-DATA_SUFFIXES = {".yaml", ".html", ".onnx", ".pt"}  # of the files beside the code
+DATA_SUFFIXES = {".yaml", ".html", ".css", ".js", ".onnx", ".pt"}  # of the files beside the code
 
 
 @contextmanager

@@ -23,6 +23,7 @@ CLIPS = Path("data/clips")
 PROPOSALS = Path("data/proposals")
 LABELS = Path("data/labels")
 SCORES = Path("data/scores")
+MATCHES_FILE = "matches.parquet"  # beside a model's scores: its detections and the true calls
 RESUME = Path(".dvc/tmp/callbox")  # which DVC neither tracks nor deletes, and Git ignores
 MODELS = Path("models")
 INIT = MODELS / "init"

@@ -54,7 +54,7 @@ def _file_digest(file: Path) -> str:
     content = " ".join(_read(file).words).encode() if file.suffix == ".py" else file.read_bytes()
     if file.suffix == ".yaml":
         content = re.sub(rb"(^|\s)#.*", b"", content)
-    if file.suffix in {".yaml", ".html"}:
+    if file.suffix in {".yaml", ".html", ".css", ".js"}:
         content = b"\n".join(line.rstrip() for line in content.splitlines() if line.strip())
     return hashlib.sha256(content).hexdigest()
 

@@ -36,8 +36,8 @@ class Holdout:
     def evaluate(self, detector: Detector) -> Evaluation:
         return Evaluation.run(detector, self.recordings, self.calls, self.spectrograms)
 
-    def score(self, detector: Detector) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The points of all curves, and for each recording the counts behind each F1."""
+    def score(self, detector: Detector) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+        """The points of all curves, each recording's counts behind each F1, and the table of `matches`."""
         evaluation, count = self.evaluate(detector), len(self.recordings)
         curves = evaluation.curves()
         curves["clips"] = _on_clips(detector, self.recordings, self.calls, self.spectrograms)
@@ -63,7 +63,8 @@ class Holdout:
             _, span, overlaps = evaluation.at(threshold)
             counts[f"detections_{metric}"] = np.bincount(span, minlength=count)
             counts[f"matches_{metric}"] = np.bincount(span[overlaps.matched(iou)], minlength=count)
-        return pd.concat(points), pd.DataFrame(counts)
+        boxes = matches(evaluation, detector.metadata.threshold, self.recordings["recording"])
+        return pd.concat(points), pd.DataFrame(counts), boxes
 
     def score_epochs(self, folder: Path) -> pd.DataFrame:
         """The best F1 at IoU 0.5 of each epoch's model in a folder."""
@@ -72,6 +73,32 @@ class Holdout:
             for path in folder.glob("*.onnx")
         ]
         return pd.DataFrame(sorted(scores), columns=["epoch", "unseen_f1"], dtype=float)
+
+
+def matches(evaluation: Evaluation, threshold: float, recordings: pd.Series) -> pd.DataFrame:
+    """Each detection and each true call, and whether it is matched at IoU 0.5.
+
+    Args:
+        evaluation: A model's boxes and the true ones.
+        threshold: The lowest confidence of a detection.
+        recordings: The name of each span.
+
+    Returns:
+        recording, the four edges, `confidence` (NaN for a true call), `matched`, and `iou`: the highest
+        with any box of the other side.
+    """
+    found, span, _ = evaluation.at(threshold)
+    detections, calls = (found[:, :4], span), (evaluation.true, evaluation.true_span)
+
+    def side(own: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]) -> pd.DataFrame:
+        # Each side is matched for itself. One largest matching holds both results (Mendelsohn and Dulmage).
+        overlaps, best = Overlaps(*own, *other), np.zeros(len(own[0]))
+        np.maximum.at(best, overlaps.found, overlaps.iou)
+        boxes = pd.DataFrame(own[0], columns=EDGES).assign(matched=overlaps.matched(IOUS["iou50"]), iou=best)
+        return boxes.assign(recording=recordings.array.take(own[1]))
+
+    sides = [side(detections, calls).assign(confidence=found[:, 4]), side(calls, detections)]
+    return pd.concat(sides, ignore_index=True)[["recording", *EDGES, "confidence", "matched", "iou"]]
 
 
 def _on_clips(detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path) -> Curve:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from callbox.core.files import write_bytes
 from callbox.core.parquet import write_table
-from callbox.core.paths import DOUBTS_FILE, MODELS, SCORES, SPECTROGRAMS, TABLES
+from callbox.core.paths import DOUBTS_FILE, MATCHES_FILE, MODELS, SCORES, SPECTROGRAMS, TABLES
 from callbox.datasets.tables import optional_table
 from callbox.inference.detector import Detector
 from callbox.project.params import Params
@@ -25,8 +25,9 @@ def run(params: Params, name: str) -> None:
     holdout = CheckedHoldout.of(whole, optional_table(DOUBTS_FILE, [params.holdout]))
     if unchecked := len(whole.recordings) - len(holdout.recordings):
         print(f"{params.holdout}: {unchecked:,} recordings are not scored, since nobody has checked them")
-    curves, counts = holdout.score(detector)
+    curves, counts, matches = holdout.score(detector)
     write_table(curves, out / "curves.parquet")
     write_table(counts, out / "recordings.parquet")
+    write_table(matches, out / MATCHES_FILE)
     # Scored here, after training has ended, so that they cannot choose a checkpoint.
     write_table(holdout.score_epochs(MODELS / name / "epochs"), out / "epochs.parquet")

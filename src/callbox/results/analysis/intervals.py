@@ -1,4 +1,4 @@
-"""How sure a difference in F1 is, given other recordings and other seeds."""
+"""How sure an F1 or a difference in F1 is, given other recordings and other seeds."""
 
 from dataclasses import dataclass
 
@@ -22,6 +22,25 @@ class Difference:
     verdict: str
 
 
+def _draws(recordings: int) -> np.ndarray:
+    """How often each resample holds each recording."""
+    rng = np.random.default_rng(0)
+    drawn = (rng.integers(recordings, size=recordings) for _ in range(RESAMPLES))
+    return np.array([np.bincount(one, minlength=recordings) for one in drawn], float)
+
+
+def f1_interval(counts: np.ndarray) -> tuple[float, float]:
+    """The 95% interval of one run's F1 over the recordings, by the bootstrap that `difference` uses.
+
+    Args:
+        counts: The matches, detections and annotations of two or more recordings, one a row.
+    """
+    freedom = len(counts) - 1
+    variance = f1_score(*(_draws(len(counts)) @ counts).T).var() * len(counts) / freedom
+    f1, margin = f1_score(*counts.sum(axis=0)), stdtrit(freedom, 0.975) * variance**0.5
+    return float(max(f1 - margin, 0)), float(min(f1 + margin, 1))
+
+
 def difference(a: np.ndarray, b: np.ndarray, paired_seeds: bool = False) -> Difference:
     """The 95% interval of F1(b) − F1(a). Each side has shape (seeds, recordings, 3): matches, detections
     and annotations.
@@ -30,14 +49,7 @@ def difference(a: np.ndarray, b: np.ndarray, paired_seeds: bool = False) -> Diff
     Welch and Satterthwaite's degrees of freedom, so that the few seeds widen the interval as they should.
     """
     recordings = a.shape[1]
-    rng = np.random.default_rng(0)
-    draws = np.array(
-        [
-            np.bincount(rng.integers(recordings, size=recordings), minlength=recordings)
-            for _ in range(RESAMPLES)
-        ],
-        float,
-    )
+    draws = _draws(recordings)
     f1_a, f1_b = (f1_score(*side.sum(axis=1).T) for side in (a, b))
     resampled_a, resampled_b = (f1_score(*(draws @ side).T).mean(axis=1) for side in (a, b))
 

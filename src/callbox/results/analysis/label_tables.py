@@ -61,7 +61,10 @@ def _retried(result: RoundResult, rule: Rule) -> pd.DataFrame:
 
 
 def per_round(rounds: Rounds) -> pd.DataFrame:
-    """`looser_rule_wins_back` counts the discarded clips that call_cover would keep."""
+    """`looser_rule_wins_back` counts the discarded clips that call_cover would keep.
+
+    `median_whole_annotation_s` counts each annotation once and uncut. A human box ends with its clip.
+    """
     rows = []
     for name, result in rounds.items():
         human, boxes = result.human, boxes_with_clips(result.labels)
@@ -71,11 +74,12 @@ def per_round(rounds: Rounds) -> pd.DataFrame:
         for dataset, clips in by_dataset(result.clips):
             lost = clips.loc[clips["use"] == "discarded", "clip"]
             given, made = human[human["clip"].isin(clips["clip"])], boxes[boxes["clip"].isin(clips["clip"])]
+            whole_s = given.drop_duplicates(["dataset", "annotation"])["annotation_s"].median()
             medians_s = (given["end_s"] - given["start_s"]).median(), made["length_s"].median()
             counts = len(clips), len(lost), (clips["use"] == "train").sum(), (~lost.isin(still_lost)).sum()
             masked = unreplaced_share(given["outcome"]) if result.rule.masks else np.nan
             masks = result.labels.masks["clip"].isin(clips["clip"]).sum()
-            rows.append((name, dataset, *medians_s, *counts, masked, masks))
+            rows.append((name, dataset, *medians_s, *counts, masked, masks, whole_s))
     measures = [
         "median_human_box_s",
         "median_box_s",
@@ -85,6 +89,7 @@ def per_round(rounds: Rounds) -> pd.DataFrame:
         "looser_rule_wins_back",
         "masked_share",
         "masks",
+        "median_whole_annotation_s",
     ]
     return pd.DataFrame(rows, columns=["round", "dataset", *measures])
 
@@ -104,7 +109,10 @@ def transitions(rounds: Rounds) -> pd.DataFrame:
 
 
 def discards(rounds: Rounds) -> pd.DataFrame:
-    """Why human boxes are not replaced. `untouched` ones meet no teacher box even at confidence 0.001."""
+    """Why human boxes are not replaced. `untouched` ones meet no teacher box even at confidence 0.001.
+
+    The guided method stores no teacher boxes, so it has no such count.
+    """
     rows = []
     for name, result in rounds.items():
         human, rule = result.human, result.rule
@@ -120,9 +128,8 @@ def discards(rounds: Rounds) -> pd.DataFrame:
             ]:
                 reasons = [(part["outcome"] == reason).sum() for reason in ("no_teacher_box", "sticks_out")]
                 discarded, masked = (0, sum(reasons)) if rule.masks else (sum(reasons), 0)
-                rows.append(
-                    (name, dataset, label, len(part), discarded, *reasons, part["untouched"].sum(), masked)
-                )
+                untouched = np.nan if rule.method == "guided" else part["untouched"].sum()
+                rows.append((name, dataset, label, len(part), discarded, *reasons, untouched, masked))
     measures = ["human_boxes", "discarded", "no_teacher_box", "sticks_out", "untouched", "masked"]
     return pd.DataFrame(rows, columns=["round", "dataset", "annotation_length", *measures])
 

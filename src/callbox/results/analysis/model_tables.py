@@ -48,10 +48,15 @@ def precision_recall(params: Params) -> pd.DataFrame:
 
 
 def epochs(params: Params) -> pd.DataFrame:
-    """What DVCLive logged, with the hold-out's F1 for the models that kept their epochs."""
+    """What DVCLive logged, with the hold-out's F1 for the models that kept their epochs.
+
+    `release` has only its loss: it validates on the hold-out too, so its scores compare with no other's.
+    """
     tables = []
     for name in [*scored_models(params), "release"]:
         files = {key: CURVES / name / f"plots/metrics/{file}.tsv" for key, file in LOGGED.items()}
+        if name == "release":
+            files = {"box_loss": files["box_loss"]}
         logs = {key: pd.read_csv(file, sep="\t") for key, file in files.items() if file.exists()}
         table = pd.DataFrame(
             {"model": name, "epoch": logs["box_loss"]["step"] + 1}

@@ -1,84 +1,70 @@
 """Filling the page. Every value is escaped, so labels and file names stay text."""
 
 import base64
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
-import numpy as np
-import pandas as pd
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from callbox.core.image import Image
-from callbox.results.report.gallery import OUTCOMES, Example
+from callbox.results import viewer
+from callbox.results.report.sections import Report, Section
 
-# With these the page stays under 20 MB whatever the data.
-MAX_GALLERY_BYTES = 12_000_000
-MAX_TABLE_ROWS = 600
-TICKS_KHZ = (0.5, 1, 2, 4, 8, 12)
-
-CAPTIONS = {
-    "steps": (
-        "Each step on the unseen site",
-        "F1 on full recordings at the best threshold and at that from validation, and on 3 s clips.",
-    ),
-    "label_style": ("Label style", "What one box covers. Here and below, boxes are counted per 3 s clip."),
-    "rounds": (
-        "Each round",
-        "Training clips with bout boxes, how many the looser rule would win back, and what is masked.",
-    ),
-    "transitions": ("Between rounds", "What became of the clips from one round to the next."),
-    "discards": (
-        "Why boxes are discarded or masked",
-        "Untouched boxes meet no teacher box even at confidence 0.001.",
-    ),
-    "boxes": ("Boxes per dataset and split", "For each label set, without its discarded clips."),
-}
+FOLDER = Path(__file__).parent
+# With these, and the limit on a table's rows, the page stays under 20 MB whatever the data.
+MAX_GALLERY_BYTES = 11_000_000
+MAX_MISTAKES_BYTES = 4_000_000
 
 
-def render(
-    sentences: Sequence[str],
-    figures: Mapping[str, bytes],
-    tables: Mapping[str, pd.DataFrame],
-    examples: Iterable[Example],
-    image: Image,
-) -> str:
+@dataclass(frozen=True)
+class Examples:
+    """A section's examples as far as there is room, and what occurs in those."""
+
+    articles: list[Markup]
+    filters: dict[str, list[str]]
+    box_kinds: set[str]
+
+
+def render(report: Report) -> str:
+    """The whole page, with its pictures, sounds, styles and scripts in it."""
     templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        loader=jinja2.FileSystemLoader(FOLDER),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    hz = np.array(
-        [[0, 0, khz * 1000, khz * 1000] for khz in TICKS_KHZ if image.low_hz < khz * 1000 < image.high_hz]
-    ).reshape(-1, 4)
-    ticks = dict(zip(hz[:, 2] / 1000, image.to_pixels(hz)[:, 2], strict=True))
-
-    articles, size = [], 0
-    for number, example in enumerate(examples):
-        article = templates.get_template("example.html").render(
-            example=example, number=number, ticks=ticks, bands=image.bands
-        )
-        size += len(article.encode())
-        if size > MAX_GALLERY_BYTES:
-            break
-        articles.append((OUTCOMES.index(example.outcome), example.dataset, Markup(article)))
-    articles.sort(key=lambda article: article[:2])
-    shown = {name: _as_html(tables[name]) for name in CAPTIONS if len(tables[name])}
+    templates.filters["prose"] = _prose
+    article = templates.get_template("example.html")
+    files = [*(viewer.FOLDER / name for name in viewer.FILES), FOLDER / "report.css", FOLDER / "report.js"]
+    texts = {file.name: file.read_text("utf-8") for file in files}
     return templates.get_template("page.html").render(
-        sentences=sentences,
-        figures=figures,
-        tables=[(*CAPTIONS[name], table) for name, table in shown.items()],
-        articles=[article for _, _, article in articles],
-        datasets=sorted({dataset for _, dataset, _ in articles}),
-        outcomes=OUTCOMES,
+        report=report,
+        mistakes=_examples(report.mistakes, article, MAX_MISTAKES_BYTES),
+        gallery=_examples(report.gallery, article, MAX_GALLERY_BYTES),
+        styles=[Markup(text) for name, text in texts.items() if name.endswith(".css")],
+        scripts={name: text.encode() for name, text in texts.items() if name.endswith(".js")},
     )
 
 
-def _as_html(table: pd.DataFrame) -> Markup:
-    table = table.dropna(axis="columns", how="all").rename(columns=lambda name: name.replace("_", " "))
-    return Markup(
-        table.to_html(index=False, border=0, na_rep="", float_format="{:.3f}".format, max_rows=MAX_TABLE_ROWS)
-    )
+def _prose(text: str) -> Markup:
+    """Escaped, with what stands in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def _examples(section: Section, template: jinja2.Template, room: int) -> Examples:
+    articles, box_kinds, kinds = [], set(), list(section.kinds)
+    for example in section.examples:
+        article = template.render(example=example)
+        if (room := room - len(article.encode())) < 0:
+            break
+        articles.append((kinds.index(example.kind), example.excerpt.dataset, Markup(article)))
+        box_kinds |= {kind for panel in example.panels for box in panel.boxes for kind in box["kind"].split()}
+    articles.sort(key=lambda article: article[:2])
+    filters = {
+        "dataset": sorted({dataset for _, dataset, _ in articles}),
+        "kind": list(dict.fromkeys(kinds[k] for k, _, _ in articles)),
+    }
+    return Examples([article for _, _, article in articles], filters, box_kinds)
