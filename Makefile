@@ -41,5 +41,7 @@ dvc.yaml: setup
 	.venv/bin/python -c 'from callbox.project.pipeline import *; Path("dvc.yaml").write_text(dvc_yaml(True))'
 
 # Pin what is installed now. torch chooses its own GPU libraries, which differ between platforms.
+# For macOS, pyproject.toml chooses OpenCV.
 constraints:
-	.venv/bin/python -m pip list --format freeze --exclude callbox | grep -viE '^(nvidia-|cuda-|triton)' > constraints.txt
+	.venv/bin/python -m pip list --format freeze --exclude callbox | grep -viE '^(nvidia-|cuda-|triton)' \
+		| sed 's/^opencv-python==.*/&; sys_platform != "darwin"/' > constraints.txt
