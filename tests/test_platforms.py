@@ -4,14 +4,17 @@ import multiprocessing
 import runpy
 import sys
 from contextlib import nullcontext
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pytest
 import torch
 from projects import ROOT, run
 
+from callbox.audio.folder import names_apart
 from callbox.core.files import write_bytes
 from callbox.core.image import Image
+from callbox.core.outputs import Guard
 from callbox.models.schedule import Pretrain, SplitterSchedule
 from callbox.training import trainer
 from callbox.training.pretraining import pretrain
@@ -45,6 +48,26 @@ def test_a_spawned_worker_does_not_run_the_stage_again(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["stage.py", "train"])
     runpy.run_path(ROOT / "src/stage.py", run_name="__mp_main__")
     assert sys.argv == ["stage.py", "train"]
+
+
+def test_results_are_made_in_a_folder_with_the_usual_permissions(tmp_path):
+    """On Windows a file keeps the permissions of the folder that it was made in."""
+    guard = Guard(tmp_path / "out")
+    guard.check(["a.csv"])
+    with guard.staging() as staging:
+        assert staging.stat().st_mode == guard.folder.stat().st_mode
+    assert list(tmp_path.rglob("*")) == [guard.folder]
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        ([r"E:\cards\1\a.WAV", r"e:\Cards\2\a.WAV"], ["1/a.WAV", "2/a.WAV"]),
+        ([r"E:\a.WAV", r"F:\a.WAV", r"\\nas\birds\a.WAV"], ["E/a.WAV", "F/a.WAV", "nas/birds/a.WAV"]),
+    ],
+)
+def test_recordings_of_one_name_on_several_drives_stay_apart(paths, names):
+    assert names_apart([PureWindowsPath(path) for path in paths]) == names
 
 
 def detector(folder):

@@ -26,7 +26,7 @@ HEAVY = [
     ],
     *["scmrepo", "torch", "ultralytics"],
 ]
-ADVICE = "pip install './callbox[train]'"
+ADVICE = 'pip install "./callbox[train]"'
 
 
 @pytest.fixture(scope="module")

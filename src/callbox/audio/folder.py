@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from callbox.core.errors import CallboxError
 from callbox.core.files import as_text, files_below
@@ -38,6 +38,13 @@ def name_recordings(sources: Sequence[Path]) -> dict[str, Path]:
         for name, path in (find_recordings(source) if source.is_dir() else {source.name: source}).items():
             names.setdefault(Path(os.path.abspath(path)), name)  # noqa: PTH100 (links keep their own names)
     if len(set(names.values())) < len(names):
-        top = Path(os.path.commonpath([path.parent for path in names]))
-        names = {path: path.relative_to(top).as_posix() for path in names}
+        names = dict(zip(names, names_apart(list(names)), strict=True))
     return dict(sorted((as_text(name), path) for path, name in names.items()))
+
+
+def names_apart(paths: Sequence[PurePath]) -> list[str]:
+    """Each absolute path below the folder that holds them all. Across Windows' drives, the drive is named."""
+    shared = (folder for folder in paths[0].parents if all(path.is_relative_to(folder) for path in paths))
+    if top := next(shared, None):
+        return [path.relative_to(top).as_posix() for path in paths]
+    return [path.as_posix().replace(":", "").lstrip("/") for path in paths]

@@ -26,6 +26,7 @@ from callbox.core.parallel import cores
 ADDRESS = "CALLBOX_RAY"
 RETRIES = 10  # of a recording whose process or machine dies
 AHEAD = 4  # jobs handed out for each core
+WAKE_S = 0.5  # Windows notices Ctrl-C only between waits
 _OPENING = threading.Lock()  # so that a process's threads share one copy of a model
 
 Job = TypeVar("Job")
@@ -98,7 +99,7 @@ def spread(
                 }
                 if not pending:
                     return
-                for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                for future in wait(pending, WAKE_S, FIRST_COMPLETED).done:
                     if pool.lost(future):
                         k = pending.pop(future)
                         pending[pool.submit(k)] = k

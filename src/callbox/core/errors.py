@@ -35,5 +35,5 @@ def needs_extra(what: str, extra: str = "train") -> Iterator[None]:
             raise
         raise CallboxError(
             f"{what} needs callbox's extra `{extra}` ({error}). With the repository in callbox/, "
-            f"run: pip install './callbox[{extra}]'"
+            f'run: pip install "./callbox[{extra}]"'  # Windows' cmd knows no single quotes
         ) from None

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import shutil
 import stat
-import tempfile
+import uuid
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +59,7 @@ class Guard:
         )
         for folder in {self.folder, *((self.folder / name).parent for name in names)}:
             existing = next(path for path in [folder, *folder.absolute().parents] if os.path.lexists(path))
-            with _writing(existing), tempfile.TemporaryFile(dir=existing):
+            with _writing(existing), _scratch(existing):
                 pass
 
     def claim(self, files: Iterable[tuple[str, str]]) -> None:
@@ -75,9 +76,9 @@ class Guard:
         """
         with _writing(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(".partial", STAGING, self.folder) as scratch:
-                yield Path(scratch)
-                self._publish(Path(scratch), retired)
+            with _scratch(self.folder) as scratch:
+                yield scratch
+                self._publish(scratch, retired)
 
     def _publish(self, staging: Path, retired: Collection[str]) -> None:
         files = (path for path in staging.rglob("*") if path.is_file())
@@ -129,6 +130,20 @@ def keep_apart(out: Path, *inputs: Path) -> None:
             raise CallboxError(
                 f"The output {out} would overwrite or mix with the input {path}. Choose another"
             )
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    """A hidden folder that lasts for the block, with the permissions of any other.
+
+    On Windows, tempfile hangs where it may not write, and files made in its folders stay their owner's alone.
+    """
+    scratch = folder / f"{STAGING}{uuid.uuid4().hex[:8]}.partial"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
