@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: all setup browser test quick splitter dvc.yaml constraints
+.PHONY: all setup browser test quick splitter dvc.yaml docs constraints
 
 all: setup
 	.venv/bin/callbox check
@@ -39,6 +39,10 @@ splitter: setup
 # After a change to the stages or to what they import.
 dvc.yaml: setup
 	.venv/bin/python -c 'from callbox.project.pipeline import *; Path("dvc.yaml").write_text(dvc_yaml(True))'
+
+# After a change to a command's help or a public docstring.
+docs: setup
+	.venv/bin/python docs/reference.py
 
 # Pin what is installed now. torch chooses its own GPU libraries, which differ between platforms.
 # For macOS, pyproject.toml chooses OpenCV.
