@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -51,6 +52,8 @@ def main() -> None:
     # Imports make many objects and no garbage. Looking through them costs 0.2 s, at the start and the end.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a pipe in a code page that lacks letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="callbox")
     except CallboxError as error:
