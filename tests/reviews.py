@@ -12,6 +12,7 @@ from callbox.commands.review.answers import Answers, Order
 from callbox.commands.review.editing import Box
 from callbox.commands.review.opening import open_table
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 FIELDS = list(Box.model_fields)
 # Three bouts of one label and one of another, with eight calls each.
 BOUTS = [songs.series(1 + 5 * k, 0.12, 8) for k in range(3)] + [songs.series(16, 0.12, 8, 6000, "wren")]

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from projects import run, set_params, stages_run
+from reviews import Tab
 from songs import around, record, series
 
 import callbox
 from callbox.commands.conversion import convert
 from callbox.commands.project_review import reviewing
+from callbox.commands.review.opening import open_dataset
 from callbox.core.geometry import EDGES
 from callbox.core.image import Image
 from callbox.core.parquet import write_table
@@ -169,6 +171,33 @@ def test_corrections_to_call_labels_replace_just_their_boxes(birds):
     stage("ingest", "marsh")
     calls = pd.read_parquet("data/tables/marsh/annotations.parquet")
     assert sorted(calls["end_s"]) == sorted([2.22, *CALLS["end_s"][2:]]) and "confidence" not in calls
+
+
+def test_the_page_fills_up_partial_corrections_and_its_edits_reach_the_pipeline(birds):
+    table = reviewed_table("marsh")
+    CALLS[:5].assign(review="accepted").to_csv(table, index=False)
+    with open_dataset("marsh") as teacher:
+        tab = Tab(teacher)
+        assert tab.shown["progress"] == {"views": 4, "views_left": 3, "boxes": 8, "boxes_left": 3}
+        tab.teach()
+        tab.change(*tab.boxes, review="accepted")
+    stored = table.read_bytes()
+    with open_dataset("marsh") as teacher:
+        assert Tab(teacher).shown["progress"]["views_left"] == 2
+    assert table.read_bytes() == stored and Path(f"{table}.dvc").exists()
+    stage("ingest", "marsh")
+    decided = pd.read_parquet("data/tables/marsh/decisions.parquet")
+    assert len(decided) == 10 and decided["checked"].all()
+
+
+def test_the_page_corrects_call_labels(birds):
+    with_annotations(CALLS, "call")
+    with open_dataset("marsh") as teacher:
+        tab = Tab(teacher)
+        tab.ask("look", state="all")
+        tab.change(tab.boxes[0], review="rejected")
+    stage("ingest", "marsh")
+    assert len(pd.read_parquet("data/tables/marsh/annotations.parquet")) == len(CALLS) - 1
 
 
 def test_bouts_and_their_calls_never_train_at_once(birds):

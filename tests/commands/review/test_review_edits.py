@@ -104,6 +104,27 @@ def test_a_stale_copy_that_is_saved_elsewhere_is_merged(calls, review_audio, out
     assert len(table) == 33 and set(table["checker"]) == {"Ann"}
 
 
+def test_a_selection_that_is_drawn_in_raven_lands_in_its_recording(review_audio, tmp_path):
+    audio, out = shutil.copytree(review_audio, tmp_path / "audio"), tmp_path / "out.txt"
+    shutil.copy(audio / "a.wav", audio / "b.wav")
+    calls = write_calls(tmp_path)
+    read(calls).assign(recording=["a.wav"] * 16 + ["b.wav"] * 16).to_csv(calls, index=False)
+    with opened(calls, audio, out=out) as tab:
+        tab.change(tab.boxes[0], review="accepted")
+        copy = pd.read_csv(out, sep="\t", dtype=str)
+        tab.change(tab.boxes[1], review="rejected")
+        times = {"Begin Time (s)": "24.0", "End Time (s)": "24.2", "File Offset (s)": "4.0"}
+        drawn = copy[-1:].loc[:, :"File Offset (s)"].assign(Selection="33", **times)
+        pd.concat([copy, drawn]).to_csv(out, sep="\t", index=False, lineterminator="\r\n")
+    marked = callbox.read_annotations(out, rejected=True).boxes.query("review != ''")
+    assert marked["recording"].str.endswith("b.wav").all()
+    assert marked[["start_s", "review"]].to_numpy().tolist() == [
+        [4, "accepted"],
+        [11, "accepted"],
+        [11.3, "rejected"],
+    ]
+
+
 def test_a_box_that_is_changed_here_and_elsewhere_has_both_versions(calls, review_audio, out):
     with opened(calls, review_audio) as tab:
         tab.change(tab.boxes[0], review="accepted")
@@ -205,6 +226,12 @@ def test_no_other_file_is_replaced(calls, review_audio, out, tmp_path):
     with pytest.raises(CallboxError, match="is no reviewed table"), opened(calls, review_audio):
         pass
     assert out.read_bytes() == original
+
+
+def test_a_journal_that_cannot_be_written_asks_for_another_folder(calls, review_audio, tmp_path):
+    (tmp_path / ".calls.reviewed.csv.journal").mkdir()
+    with pytest.raises(CallboxError, match="Give --out"), opened(calls, review_audio):
+        pass
 
 
 def test_a_second_review_of_one_table_is_refused(calls, review_audio):

@@ -6,11 +6,10 @@ import pandas as pd
 import pytest
 import songs
 from playwright.sync_api import expect, sync_playwright
-from reviews import BOUTS, read, served, write_bouts, write_calls
+from reviews import BOUTS, QUIET, read, served, write_bouts, write_calls
 
 from callbox.core.geometry import EDGES, hz_to_mel
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 MARKUP = "<img src=x onerror=alert(1)>"
 expect.set_options(timeout=30_000)
 

@@ -69,3 +69,15 @@ def test_a_bout_that_cannot_be_read_stays_and_the_others_are_redone(review_audio
         tab.teach()
         assert tab.ask("look")["notices"] == ["Not redone: a.wav is damaged"]
         assert tab.session.boxes.groupby("annotation_id").size().tolist() == [8, 1, 8, 1]
+
+
+def test_a_box_that_is_rejected_in_one_bout_can_be_the_call_of_another_label(review_audio, tmp_path):
+    bouts, calls = write_bouts(tmp_path), tmp_path / "calls.csv"
+    pd.concat([read(bouts)[:1], read(bouts)[:1].assign(label="robin")]).to_csv(bouts, index=False)
+    BOUTS[0].assign(label="robin", confidence=0.5, annotation_id=2, review="rejected").to_csv(
+        calls, index=False
+    )
+    with opened(calls, review_audio, bouts=bouts) as tab:
+        tab.draw(BOUTS[0][:1])
+        tab.teach()
+        assert songs.f1(pd.DataFrame(tab.boxes), BOUTS[0]) == 1

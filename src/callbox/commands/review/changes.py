@@ -129,13 +129,17 @@ def superseded(boxes: pd.DataFrame, changes: list[Change]) -> list[Change]:
 
 
 def _covered(unreviewed: pd.DataFrame, judged: pd.DataFrame) -> Iterator[int]:
-    """A call stands for the boxes of its label in or round it. Any other verdict is on one box alone."""
+    """A call stands for the boxes of its label in or round it, and for its like of any label.
+
+    Any other verdict is on one box and label alone: what is no wren may well be the robin of another bout.
+    """
     i, j = pairs(unreviewed, judged)
     a, b = (in_mel(Image().fill_band(edges(table))[k]) for table, k in ((unreviewed, i), (judged, j)))
     is_call = (judged[REVIEW] == ACCEPTED).to_numpy()[j]
-    is_call = is_call & (unreviewed["label"].to_numpy()[i] == judged["label"].to_numpy()[j])
+    alike = unreviewed["label"].to_numpy()[i] == judged["label"].to_numpy()[j]
     nested = np.minimum(nesting(only_time(a), only_time(b)), nesting(only_band(a), only_band(b)))
-    return iter(unreviewed.index[i[np.where(is_call, nested, iou(a, b)) >= SAME_CALL]].tolist())
+    fit = np.where(is_call & alike, nested, iou(a, b) * (is_call | alike))
+    return iter(unreviewed.index[i[fit >= SAME_CALL]].tolist())
 
 
 def pairs(a: pd.DataFrame, b: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

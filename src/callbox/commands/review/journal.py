@@ -93,4 +93,6 @@ def open_journal(path: Path) -> Iterator[Journal]:
                 "Another `callbox review` has this table open. Use the address that it printed, in as many "
                 "tabs as you like"
             ) from None
+        if error.sqlite_errorcode in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+            raise CallboxError(f"Cannot write {path}. Give --out in a folder that can be written") from None
         raise CallboxError(f"{path}: {error}") from None
