@@ -54,6 +54,8 @@ def test_a_users_own_review_column_stays_theirs(tmp_path):
     ("text", "expected"),
     [
         ("start,end\n1,2\n", [True]),
+        ("start,end,annotation_id\n1,2,7\n", [True]),
+        ("start,end,Annotation ID,Review\n1,2,7,\n3,4,7,accepted\n", [False, True]),
         ("start,end,confidence\n1,2,0.9\n", [False]),
         ("start,end,confidence\n1,2,5\n3,4,2\n", [True, True]),
         ("start,end,annotation_id,review\n1,2,1,\n3,4,1,accepted\n", [False, True]),

@@ -163,11 +163,11 @@ def test_validation_goes_round_doubtful_boxes(birds):
 
 def test_corrections_to_call_labels_replace_just_their_boxes(birds):
     with_annotations(CALLS, "call")
-    with reviewing("marsh") as dataset:
-        table = pd.read_csv(dataset.table, dtype={"review": str})
-        table.loc[:1, "review"] = ["rejected", "accepted"]
-        table.loc[1, "end_s"] = 2.22
-        table[:2].to_csv(dataset.table, index=False)
+    with open_dataset("marsh") as teacher:
+        tab = Tab(teacher)
+        first, second = sorted(tab.boxes, key=lambda box: box["start_s"])[:2]
+        tab.change(first, review="rejected")
+        tab.change(second, review="accepted", end_s=2.22)
     stage("ingest", "marsh")
     calls = pd.read_parquet("data/tables/marsh/annotations.parquet")
     assert sorted(calls["end_s"]) == sorted([2.22, *CALLS["end_s"][2:]]) and "confidence" not in calls

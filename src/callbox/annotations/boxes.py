@@ -119,6 +119,8 @@ class Boxes(Batch):
                     continue
                 cells = pc.if_else(self.marks[1], pa.scalar("", TEXT), cells)
             name = REVIEW if name.casefold() == REVIEW else name
+            if self.marks and name.casefold().replace(" ", "_") == "annotation_id":
+                name = "annotation_id"
             name = f"column {name}" if name.isdecimal() else inert(name)
             own[free_name(name, (*OUR_COLUMNS, *own))] = cells.to_pandas()
         return own

@@ -28,11 +28,11 @@ def by_person(boxes: pd.DataFrame, refined: bool = False) -> np.ndarray:
 
     Args:
         boxes: As `read_annotations` gives them.
-        refined: The table began as a model's, which a column `annotation_id` shows too. If it has no
-            confidences, as in Audacity's format, all its unmarked boxes count as the model's.
+        refined: The table began as a model's, which `annotation_id` beside `review` shows too. If it has
+            no confidences, as in Audacity's format, all its unmarked boxes count as the model's.
     """
     state, confidence = states(boxes), confidences(boxes)
-    refined = refined or "annotation_id" in boxes
+    refined = refined or ("annotation_id" in boxes and REVIEW in boxes)
     if "confidence" not in boxes:
         drawn = np.full(len(boxes), not refined)
     elif not refined and confidence.dropna().isin(range(MAX_RATING + 1)).all():

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from callbox.annotations.locating import locate
+from callbox.annotations.names import folded
 from callbox.annotations.reading import Tables
-from callbox.annotations.review import by_person, confidences, states
+from callbox.annotations.review import confidences, states, vouched_for
 from callbox.annotations.types import ACCEPTED, DOUBTFUL, REJECTED, REVIEW, Annotations, Report
 from callbox.annotations.unnamed import for_only_recording
 from callbox.audio.recording import Recording
@@ -45,7 +46,9 @@ def read_reviewed(path: Path, recordings: Mapping[str, Recording]) -> Annotation
     )
     boxes = read.boxes
     check_density(boxes, MAX_DETECTIONS)
-    boxes[REVIEW] = states(boxes).mask(by_person(boxes, refined=bool(states(boxes).any())), ACCEPTED)
+    boxes[REVIEW] = states(boxes).mask(vouched_for(read), ACCEPTED)
+    if "annotation_id" not in boxes:
+        boxes["annotation_id"] = ""  # which keeps the unmarked rows a model's, once they are stored as CSV
     tables = boxes[["recording", "table"]].drop_duplicates()
     twice = tables[tables["recording"].duplicated(keep=False)].groupby("recording")["table"]
     raise_problems(
@@ -91,10 +94,10 @@ def _holders(boxes: pd.DataFrame, annotations: pd.DataFrame) -> tuple[np.ndarray
     An id alone is not enough: ids change when the annotations are edited.
     """
     a, b, i, j = _pairs(boxes, annotations)
-    ids = boxes["annotation_id"] if "annotation_id" in boxes else pd.Series("", boxes.index)
     # pandas writes 7 as 7.0 in a column with empty cells.
-    named = ids.str.removesuffix(".0").to_numpy()[i] == annotations["id"].str.removesuffix(".0").to_numpy()[j]
-    alike = boxes["label"].to_numpy()[i] == annotations["label"].to_numpy()[j]
+    given, ids = (column.str.removesuffix(".0") for column in (boxes["annotation_id"], annotations["id"]))
+    named = (given.to_numpy()[i] == ids.to_numpy()[j]) & (given != "").to_numpy()[i]
+    alike = _labels(boxes)[i] == _labels(annotations)[j]
     common = overlap(a[i], b[j])
     inside = at_least(nesting(a[i], b[j]), SHARED)
     meet = (named & (overlap(only_time(a[i]), only_time(b[j])) > 0)) | (alike & (common > 0)) | inside
@@ -119,10 +122,12 @@ def overruled(boxes: pd.DataFrame, decided: pd.DataFrame) -> tuple[np.ndarray, n
         b[:, :2] = b[:, :2].clip(boxes[["from_s"]].to_numpy()[i], boxes[["to_s"]].to_numpy()[i])
     times = only_time(a), only_time(b)
     same = at_least(iou(*times), SHARED)
-    alike = boxes["label"].to_numpy()[i] == decided["label"].to_numpy()[j]
-    # Another bird may sing within a long call, but not at just its time and pitch.
-    meet = at_least(nesting(only_band(a), only_band(b)), SHARED) & (
-        same | (alike & at_least(nesting(*times), SHARED))
+    label = _labels(decided)[j]
+    alike = (_labels(boxes)[i] == label) | (label == "")
+    # Another bird may sing within a long call, but not at just its time and pitch. And a box may have been
+    # rejected for being that other bird's.
+    meet = at_least(nesting(only_band(a), only_band(b)), SHARED) & np.where(
+        alike, at_least(nesting(*times), SHARED), same & (decided[REVIEW] == ACCEPTED).to_numpy()[j]
     )
     kept_s = overlap(*times) * meet * (decided[REVIEW] != REJECTED).to_numpy()[j]
     covered = at_least(
@@ -130,6 +135,12 @@ def overruled(boxes: pd.DataFrame, decided: pd.DataFrame) -> tuple[np.ndarray, n
     )
     gives_way, is_same = (np.bincount(i[rows], minlength=len(boxes)) > 0 for rows in (meet, meet & same))
     return gives_way, covered | is_same
+
+
+def _labels(boxes: pd.DataFrame) -> np.ndarray:
+    """In one spelling."""
+    codes, labels = pd.factorize(boxes["label"])
+    return np.array([folded(label) for label in labels], object)[codes]
 
 
 def _pairs(a: pd.DataFrame, b: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -143,8 +154,8 @@ def refuse_bouts_with_calls(boxes: pd.DataFrame, path: Path) -> None:
     """Stop where a folder holds a table of bouts and the calls that `refine` made from it."""
     if "annotation_id" not in boxes:
         return
-    is_refined = (boxes["annotation_id"] != "").groupby(boxes["table"]).transform("any")
-    calls, bouts = boxes[is_refined], boxes[~is_refined]
+    has_ids = (boxes["annotation_id"] != "").groupby(boxes["table"]).transform("any")
+    calls, bouts = boxes[has_ids & confidences(boxes).notna()], boxes[~has_ids]
     holder, named = _holders(calls, bouts)
     held = bouts.reset_index(drop=True).reindex(holder)
     twice = named | (held["label"].to_numpy() == calls["label"].to_numpy())

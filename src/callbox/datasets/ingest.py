@@ -155,6 +155,11 @@ def ingest(
             f"Corrections: {', '.join(counts)}.",
             *(f"Corrections: {note}" for note in corrections.notes),
         ]
+        if unmarked := (rows[REVIEW] == "").sum():
+            notes.append(
+                f"Corrections: {unmarked:,} unmarked calls are a model's, and change nothing. "
+                f"Mark those that you checked as {ACCEPTED}."
+            )
         decided = decided if dataset.level == "bout" else decided[:0]
     doubts, boxes = boxes.loc[boxes["doubtful"], COLUMNS], boxes[~boxes["doubtful"]].reset_index(drop=True)
     if len(doubts):
