@@ -2,12 +2,13 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
-from projects import run
+from projects import run, set_params
 
 from callbox.core.errors import CallboxError
 from callbox.datasets.ingest import ingest
@@ -82,6 +83,20 @@ def test_an_interrupted_or_killed_add_changes_nothing(add, given, monkeypatch, r
     add("bout", replace)
     assert load_params().datasets["marsh"].level == "bout"
     assert "# Mine." in (given / "birds/params.yaml").read_text()
+
+
+def test_replaced_recordings_go_though_dvc_made_them_read_only(add, given):
+    """Windows refuses to delete those, and the next change would take them for its own old data."""
+    add("call")
+    add("bout", replace=True)
+    assert not changes.CHANGE.exists()
+
+
+@pytest.mark.parametrize(("name", "said"), [("Aux", "Windows"), ("com1", "Windows"), ("MARSH", "marsh")])
+def test_a_name_must_make_a_folder_of_its_own_on_every_system(add, given, name, said):
+    set_params(Path(), {"datasets.marsh": {"level": "call"}})
+    with pytest.raises(CallboxError, match=said):
+        add_dataset(name, {"level": "call"}, given / "audio", None, None, None, holdout=False, replace=True)
 
 
 def test_two_adds_at_once_and_remove(add, given):

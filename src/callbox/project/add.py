@@ -1,5 +1,6 @@
 """`callbox add`: copy a user's recordings and tables into the project, under DVC."""
 
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -40,6 +41,8 @@ def add_dataset(
     folder = RECORDINGS / name
     if name in {*before.simulate.sites, *before.fetch.records}:
         raise CallboxError(f"The pipeline makes {name} itself. Choose another name")
+    if name not in before.datasets:
+        _require_portable(name, list(before.datasets))
     if not replace and (name in before.datasets or folder.exists()):
         raise CallboxError(f"There is a dataset {name} already. Choose another name, or give --replace")
     if folder.exists() and not folder.with_suffix(".dvc").exists():
@@ -104,3 +107,11 @@ def _copy(sources: dict[Path, Path], folder: Path) -> None:
     for target, source in tqdm(sources.items(), "copy", unit="file", disable=None):
         (folder / target).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / target)
+
+
+def _require_portable(name: str, taken: list[str]) -> None:
+    """The name becomes a folder, also on the machines of those who share the project."""
+    if re.fullmatch(r"con|prn|aux|nul|(com|lpt)[1-9]", name.lower()):
+        raise CallboxError(f"Windows allows no folder called {name}. Choose another name")
+    if alike := [other for other in taken if other.lower() == name.lower()]:
+        raise CallboxError(f"Windows and macOS would take {name} for {alike[0]}. Choose another name")

@@ -1,12 +1,12 @@
 """Changing a dataset's folder, its DVC file and params.yaml together: all or nothing, and one at a time."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from dvc.utils.fs import remove
 from filelock import FileLock, Timeout
 
 from callbox.core.errors import CallboxError, newer_format
@@ -86,9 +86,8 @@ def _undo() -> None:
         UNDO.unlink()
         print(f"The unfinished change to {name} was undone.", flush=True)
     if CHANGE.exists():
-        for part in (NEW, OLD):  # before the file that hides them from Git
-            shutil.rmtree(part, ignore_errors=True)
-        shutil.rmtree(CHANGE, ignore_errors=True)
+        for part in (NEW, OLD, CHANGE):  # last the file that hides them from Git
+            remove(part)  # DVC has made its files read-only, which stops rmtree on Windows
 
 
 def _with_later_edits(name: str, text: str) -> str:

@@ -33,6 +33,6 @@ def run_dvc(arguments: list[str], folder: Path) -> None:
 
 def run_command(command: list[str], folder: Path) -> None:
     environment = {**os.environ, "DVC_NO_ANALYTICS": "1"}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, errors="replace")
     if done.returncode:
         raise CallboxError(f"`{' '.join(command)}` failed: {done.stderr.strip()}")
