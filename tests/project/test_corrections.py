@@ -165,12 +165,14 @@ def test_corrections_to_call_labels_replace_just_their_boxes(birds):
     with_annotations(CALLS, "call")
     with open_dataset("marsh") as teacher:
         tab = Tab(teacher)
-        first, second = sorted(tab.boxes, key=lambda box: box["start_s"])[:2]
-        tab.change(first, review="rejected")
-        tab.change(second, review="accepted", end_s=2.22)
+        tab.ask("look", state="all", recording="a.wav")
+        tab.change(*tab.boxes, review="rejected")
+    table = pd.read_csv(reviewed_table("marsh"))
+    table.loc[1, "end_s"] = 2.82  # which joins it with the next
+    table.drop(2).to_csv(reviewed_table("marsh"), index=False)
     stage("ingest", "marsh")
     calls = pd.read_parquet("data/tables/marsh/annotations.parquet")
-    assert sorted(calls["end_s"]) == sorted([2.22, *CALLS["end_s"][2:]]) and "confidence" not in calls
+    assert sorted(calls["end_s"]) == sorted([2.82, *CALLS["end_s"][3:]]) and "confidence" not in calls
 
 
 def test_the_page_fills_up_partial_corrections_and_its_edits_reach_the_pipeline(birds):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from callbox.annotations.locating import read_located
 from callbox.annotations.review import confidences, states, vouched_for
-from callbox.annotations.types import REVIEW
+from callbox.annotations.types import ACCEPTED, DOUBTFUL, REVIEW
 from callbox.annotations.writing import format_annotations
 from callbox.audio.folder import find_recordings
 from callbox.audio.recording import open_recordings
@@ -100,7 +100,7 @@ def _as_labelled(folder: Path, settings: Dataset) -> pd.DataFrame:
         cut=[name for name, recording in opened.items() if recording.cut],
         without=(),
     )
-    boxes, drawn = read.boxes, vouched_for(read)
-    confidence = confidences(boxes).mask(drawn)
-    confidence = confidence.mask(~drawn & (states(boxes) == "") & confidence.isna(), 1.0)
-    return boxes.assign(confidence=confidence, annotation_id=boxes["id"], **{REVIEW: states(boxes)})
+    boxes, state = read.boxes, states(read.boxes).mask(vouched_for(read), ACCEPTED)
+    # Without a confidence, an unmarked box would pass for one that a person has drawn since.
+    confidence = confidences(boxes).fillna(1.0).mask(state == DOUBTFUL, confidences(boxes))
+    return boxes.assign(confidence=confidence, annotation_id=boxes["id"], **{REVIEW: state})

@@ -12,8 +12,8 @@ def corrected_calls(calls: pd.DataFrame, reviewed: pd.DataFrame) -> tuple[pd.Dat
     """Call labels with the decisions in place of the boxes that they are about, and those decisions."""
     decided = decisions(reviewed, calls)
     named = decided.loc[decided["named"], "annotation"]
-    # Two calls may overlap, so a decision that names its box leaves the others alone.
-    gives_way, accounted_for = overruled(calls, decided[~decided["named"]])
+    # To reject one of two boxes of a call must leave the other.
+    gives_way, accounted_for = overruled(calls, decided[~decided["named"] | (decided[REVIEW] == ACCEPTED)])
     kept = calls.assign(doubtful=calls["doubtful"] | gives_way)
     kept = kept[~(gives_way & accounted_for) & ~calls.index.isin(named)]
     new = decided[decided[REVIEW] != REJECTED]
