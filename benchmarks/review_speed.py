@@ -81,6 +81,8 @@ def measure(page, audio, folder):
                     "Accept a bout, and see the next": "Enter",
                 }.items():
                     yield from ((name, press(page, key)) for _ in range(PRESSES))
+                for key in ("ArrowRight", "a", "a"):
+                    press(page, key)
                 yield "Teach, until the bout in view has changed", press(page, "t")
                 yield from (
                     ("Accept and see the next, while teaching", press(page, "Enter")) for _ in range(5)

@@ -17,10 +17,51 @@ from callbox.labels.verdict import Found, concatenated
 from callbox.spectrograms.zoom import IMAGE
 
 AROUND_CALLS = 1.0  # call lengths before and after an example, in which the splitter finds it again
+SAME_TYPE = 2  # the factor within which the call lengths of two bouts count as one call type
+MAX_TYPES = 3
+
+
+def call_types(lengths_s: np.ndarray, bout: np.ndarray) -> list[np.ndarray]:
+    """Group examples by the median call length of their bouts, since one bird may both trill and wail.
+
+    Args:
+        lengths_s: Of each example. The first one's type comes first, and then those of the most bouts.
+        bout: For each example, a number for the bout that it lies in.
+
+    Returns:
+        The positions of each type's examples, for at most MAX_TYPES.
+    """
+    left = pd.Series(np.log(lengths_s)).groupby(bout, sort=False).median()
+    reach, types = np.log(SAME_TYPE), list[np.ndarray]()
+    while len(left) and len(types) < MAX_TYPES:
+        ordered = np.sort(left)
+        near = ordered.searchsorted(left + reach) - ordered.searchsorted(left - reach)
+        is_alike = (left - left.iloc[near.argmax() if types else 0]).abs() <= reach
+        types.append(np.flatnonzero(np.isin(bout, left.index[is_alike])))
+        left = left[~is_alike]
+    return types
+
+
+def best_calls(lessons: Sequence["Lesson"], bouts: Labelled) -> pd.DataFrame:
+    """Each bout's boxes by the lesson whose examples lie in it, or else by the one that is surest there."""
+    count = len(bouts.edges)
+    held = np.array([np.bincount(together(bouts, each.examples)[0], minlength=count) for each in lessons])
+    sureness, tables = np.full(held.shape, -1.0), []
+    for k, lesson in enumerate(lessons):
+        if len(tried := np.flatnonzero(held[k] == held.max(axis=0))):
+            boxes = lesson.calls(Labelled(*(column[tried] for column in bouts)))
+            bout, confidence = tried[boxes["annotation"]], boxes["confidence"].to_numpy()
+            typical = np.bincount(bout, confidence**2, count) / np.bincount(bout, confidence, count).clip(
+                1e-9
+            )
+            sureness[k, tried] = typical[tried]
+            tables.append(boxes.assign(annotation=bout, lesson=k))
+    boxes = pd.concat(tables, ignore_index=True)
+    return boxes[boxes.pop("lesson") == sureness.argmax(axis=0)[boxes["annotation"]]]
 
 
 class Lesson:
-    """What the splitter has been told of one label. In all boxes, the label's number is 0.
+    """What the splitter has been told of one call type. In all boxes, the label's number is 0.
 
     Args:
         splitter: The model.

@@ -16,7 +16,7 @@ def test_two_drawn_calls_split_all_bouts_of_their_label_and_no_other(review_audi
         tab.draw(BOUTS[0][:2])
         before = read(out).drop(columns="revision")
         step = tab.teach()
-        assert len(tab.boxes) == 8 and tab.shown["taught"]["length_s"] == pytest.approx(0.12)
+        assert len(tab.boxes) == 8 and tab.shown["taught"]["lengths_s"] == pytest.approx([0.12])
         after = read(out).drop(columns="revision")
         assert songs.f1(after.query("label == 'bird' and review != 'doubtful'"), BIRD) > 0.95
         assert after.groupby("annotation_id")["note"].agg(set).tolist() == [{"a"}, {"b"}, {"c"}, {"d"}]
@@ -81,3 +81,18 @@ def test_a_box_that_is_rejected_in_one_bout_can_be_the_call_of_another_label(rev
         tab.draw(BOUTS[0][:1])
         tab.teach()
         assert songs.f1(pd.DataFrame(tab.boxes), BOUTS[0]) == 1
+
+
+def test_each_bout_is_split_by_the_call_type_that_suits_it(tmp_path):
+    trills = [songs.series(start_s, 0.06, 12) for start_s in (1, 4)]
+    wails = [songs.series(start_s, 0.9, 4, period=1.6) for start_s in (7, 14)]
+    songs.record(tmp_path, calls := pd.concat([*trills, *wails]), 21)
+    pd.concat(map(songs.around, [*trills, *wails])).to_csv(tmp_path / "bouts.csv", index=False)
+    with opened(tmp_path / "bouts.csv", tmp_path / "audio") as tab:
+        wailing = tab.shown["queue"][1]["id"]
+        tab.draw(trills[0])
+        tab.ask("look", view=wailing)
+        tab.draw(wails[0][:1])
+        tab.teach()
+        assert tab.shown["taught"]["lengths_s"] == pytest.approx([0.06, 0.9])
+    assert songs.f1(read(tmp_path / "bouts.reviewed.csv").query("review != 'doubtful'"), calls) > 0.95

@@ -96,8 +96,13 @@ class Answers:
     def teach(self, order: Order) -> dict[str, Any]:
         self.session.refresh(source_too=False)
         job = self.teacher.teach(order.view or -1, order.again)
-        told = {"label": job.label, "views": job.total, "examples": job.examples}
-        return self._after(order, job.step) | {"taught": told | {"length_s": job.lesson.hint.length_s}}
+        taught = {
+            "label": job.label,
+            "views": job.total,
+            "examples": sum(len(lesson.examples.edges) for lesson in job.lessons),
+            "lengths_s": sorted(lesson.hint.length_s for lesson in job.lessons),
+        }
+        return self._after(order, job.step) | {"taught": taught}
 
     def undo(self, order: Order) -> dict[str, Any]:
         self.session.refresh(source_too=False)

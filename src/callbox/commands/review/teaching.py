@@ -24,7 +24,7 @@ from callbox.inference.fusion import rounded
 from callbox.labels.call_lengths import estimate_lengths
 from callbox.labels.calls import Labelled
 from callbox.labels.guided import sameness
-from callbox.labels.lesson import Lesson
+from callbox.labels.lesson import Lesson, best_calls, call_types
 from callbox.labels.rule import Rule
 from callbox.labels.teachers import open_teacher
 from callbox.spectrograms.zoom import IMAGE
@@ -42,11 +42,10 @@ class Job:
     """One press of the key. `waiting` has the views still to do, in order."""
 
     label: str
-    lesson: Lesson
+    lessons: list[Lesson]
     step: int
     waiting: dict[int, None]
     total: int
-    examples: int
     is_stopped: bool = False
     thread: threading.Thread | None = field(default=None, repr=False)
 
@@ -87,17 +86,10 @@ class Teacher:
         listed = queue(boxes, views, Filter(label=label))
         listed = listed[labels_of(boxes[boxes[VIEW].isin(listed.index)]).loc[listed.index] == label]
         here = [view] if again or view in listed.index else []
-        lesson = self._lesson(boxes, views, label, [*here, *listed.index])
+        lessons = self._lessons(boxes, views, label, [view, *listed.index])
         waiting = dict.fromkeys(listed.index.drop(here, errors="ignore").tolist())
         with self.session.lock:
-            job = Job(
-                label,
-                lesson,
-                self.session.new_step(),
-                waiting,
-                len(waiting) + len(here),
-                len(lesson.examples[0]),
-            )
+            job = Job(label, lessons, self.session.new_step(), waiting, len(waiting) + len(here))
             self.stop(other for other in list(self.jobs.values()) if other.label == label)
             self.jobs[label] = job
         self._redo(job, here, again)
@@ -140,11 +132,15 @@ class Teacher:
         finally:
             job.waiting = {}
 
-    def _lesson(self, boxes: pd.DataFrame, views: pd.DataFrame, label: str, wanted: list[int]) -> Lesson:
+    def _lessons(
+        self, boxes: pd.DataFrame, views: pd.DataFrame, label: str, wanted: list[int]
+    ) -> list[Lesson]:
+        """One for each call type among the examples. That of the first `wanted` view is never left out."""
         calls = boxes[(boxes[REVIEW] == ACCEPTED) & (boxes["label"] == label)]
         calls = calls.join(views[EDGES[2:]].add_prefix("bout_"), on=VIEW)
+        calls = calls.sort_values(VIEW, key=lambda view: view != wanted[0], kind="stable")
         if self.examples is not None:
-            calls = pd.concat([calls, self.examples[self.examples["label"] == label]])
+            calls = pd.concat([calls, self.examples[self.examples["label"] == label].assign(view=-1)])
         calls = self._audible(calls.drop_duplicates(["recording", "start_s", "end_s"]))
         length_s = self.call_length_s or 0.0
         if calls.empty and not length_s:
@@ -153,8 +149,12 @@ class Teacher:
                 raise CallboxError("There is no bout of this label left that the splitter can hear")
             shown = self._labelled(bouts)._replace(edges=IMAGE.within_band(edges(bouts)))
             length_s = estimate_lengths(self.splitter, self.tracks, shown)[0]
-        bands_hz = calls[["bout_low_hz", "bout_high_hz"]].to_numpy(float)
-        return Lesson(self.splitter, self.tracks, self._labelled(calls), bands_hz, length_s)
+        types = call_types((calls["end_s"] - calls["start_s"]).to_numpy(), calls[VIEW].to_numpy())
+        bands = ["bout_low_hz", "bout_high_hz"]
+        return [
+            Lesson(self.splitter, self.tracks, self._labelled(part), part[bands].to_numpy(float), length_s)
+            for part in [calls.take(positions) for positions in types] or [calls]
+        ]
 
     def _audible(self, boxes: pd.DataFrame) -> pd.DataFrame:
         """Those in the splitter's band and in sound that can be read. The page says what others lack."""
@@ -178,7 +178,7 @@ class Teacher:
     def _redo(self, job: Job, batch: list[int], again: bool = False) -> None:
         views = self.session.views
         views = views.loc[views.index.intersection(pd.Index(batch, dtype="int64"))]
-        context_s = CONTEXT_CALLS * job.lesson.hint.length_s
+        context_s = CONTEXT_CALLS * max(lesson.hint.length_s for lesson in job.lessons)
         bouts = self._audible(
             views.assign(
                 start_s=np.maximum(views["start_s"] - context_s, views["bout_start_s"]),
@@ -186,7 +186,7 @@ class Teacher:
             )
         )
         try:
-            found = job.lesson.calls(self._labelled(bouts)) if len(bouts) else None
+            found = best_calls(job.lessons, self._labelled(bouts)) if len(bouts) else None
         except CallboxError as error:  # a damaged recording must not keep the others from their turn
             found = None
             if len(batch) > 1:

@@ -83,9 +83,9 @@ export function showHint(view, boxes, news) {
   $("#hint").textContent = hint;
 }
 
-export function taughtNews({ label, views, examples, length_s }) {
+export function taughtNews({ label, views, examples, lengths_s }) {
   const from = examples ? `from ${count(examples, "example")}` : "as estimated without examples";
-  return `${named(label)}: calls of ${Number(length_s.toPrecision(2))} s, ${from}. Redone with that: ${count(views, "bout")}. U takes it back.`;
+  return `${named(label)}: calls of ${lengths_s.map((s) => Number(s.toPrecision(2))).join(" or ")} s, ${from}. Redone with that: ${count(views, "bout")}. U takes it back.`;
 }
 
 export function showSelection(boxes, hasView) {
