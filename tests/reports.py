@@ -14,6 +14,7 @@ def on_a_phone(path):
     """The page at a phone's size. Any error or request fails the test."""
     with chromium() as browser:
         page, trouble = browser.new_page(viewport=PHONE, offline=True), []
+        page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: trouble.append(message.text))
         page.on("request", lambda one: one.url.startswith(("file:", "data:")) or trouble.append(one.url))
@@ -31,17 +32,19 @@ def checked_report(path):
         assert page.evaluate("[...document.links].every(link => document.querySelector(link.hash))")
         assert not re.search(r"\b(nan|NaN|None|undefined)\b", page.inner_text("body"))
         assert not re.search(r"_|\b(iou\d|f1|val)\b", " ".join(texts(page, "thead th")))
+        play(page.locator("article").last)
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")  # which draws those that are out of view
         assert page.locator(".view .spectrogram image").count() == page.locator(".view").count() > 0
         for select in page.locator("select").all():
             articles, name = select.locator("xpath=ancestor::section//article"), select.get_attribute("name")
             present = articles.evaluate_all("(all, name) => all.map(one => one.dataset[name])", name)
             assert set(texts(select, "option")) == {"all", *present}
-        play(page.locator("article").last)
         yield page
 
 
 def play(article, button="Play"):
     """Press a button, and wait for the sound. Returns the playhead's first place, from 0 to 1."""
+    article.scroll_into_view_if_needed()
     playhead = article.locator(".playhead").first
     playhead.evaluate(
         """line => new MutationObserver(() => {

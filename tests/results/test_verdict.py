@@ -57,6 +57,11 @@ def test_no_more_is_claimed_than_the_run_shows(found, start):
     assert ("95% interval" in text) == (len(found["round1"]) >= 5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_longest_name_leaves_room_for_the_bars():
+    assert bars(ranked(**{"n" * 64: FOUND})).svg.count(b">" + b"n" * 16 + b"<") == 4
+
+
 def mistakes(detections, calls):
     """Of (recording, start, end) in one band. The last detection is under the threshold."""
     found = np.array([[*box[1:], 1000, 2000, 0.9] for box in detections] + [[20, 21, 1000, 2000, 0.1]])

@@ -1,6 +1,7 @@
 """The plots as SVG, told apart by line and marker as well as by colour."""
 
 import io
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -42,8 +43,8 @@ class Chart:
 def bars(standings: pd.DataFrame) -> Chart:
     """Each model's F1 with its interval, from `ranking.standings`."""
     axes, best = _axes("F1", ""), best_first(standings["f1"])[0]
-    names, f1 = list(standings.index), standings["f1"]
-    axes.barh(names, f1, 0.6, color=[COLOURS[2] if name == best else OTHER_BARS for name in names])
+    names, f1 = list(map(_wrapped, standings.index)), standings["f1"]
+    axes.barh(names, f1, 0.6, color=[COLOURS[2] if name == best else OTHER_BARS for name in f1.index])
     low, high = standings["f1_low"], standings["f1_high"]
     if has_intervals := high.notna().all():
         axes.errorbar(f1, names, xerr=[f1 - low, high - f1], fmt="none", color="black", capsize=4)
@@ -64,7 +65,7 @@ def precision_recall(standings: pd.DataFrame, thresholds: Mapping[str, float]) -
         rows = table[table["model"] == model]
         # The threshold's point is drawn as the last, after a gap in the line.
         x, y = (np.append(rows[key], [np.nan, used[key]]) for key in (plot.x, plot.y))
-        label = f"{model} at {thresholds[str(model)]:.2f}"
+        label = f"{_wrapped(str(model))} at {thresholds[str(model)]:.2f}"
         _line(
             axes,
             k,
@@ -105,11 +106,11 @@ def _curve(plot: Plot, table: pd.DataFrame, models: Sequence[str]) -> bytes:
                 k,
                 rows[plot.x],
                 rows[plot.y],
-                label=model,
+                label=_wrapped(model),
                 markevery=max(len(rows) // 6, 1),
                 markersize=4,
             )
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=plot.x == "epoch"))
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=plot.x == "epoch"))
     axes.legend()
     return _svg(axes)
 
@@ -117,6 +118,11 @@ def _curve(plot: Plot, table: pd.DataFrame, models: Sequence[str]) -> bytes:
 def _read(plot: Plot, models: Sequence[str]) -> pd.DataFrame:
     table = pd.read_csv(plot.file, converters={"model": str}).dropna(subset=plot.y)
     return table[table["model"].isin(models)]
+
+
+def _wrapped(name: str) -> str:
+    """A long name in several lines, or it would leave no room for the plot."""
+    return textwrap.fill(name, 16)
 
 
 def _axes(x_label: str, y_label: str) -> Axes:

@@ -106,9 +106,11 @@ def _why(human: pd.DataFrame, called: str, proposals: pd.DataFrame, rule: Rule) 
 
 def _masked(calls: int, masks: int, causes: int) -> str:
     """The methods that mask decide on whole annotations, which may reach beyond the clip."""
-    kept = f"Kept, with {counted(calls, 'sure call') if calls else 'no sure call'} in this clip."
+    kept = f"Kept, with {counted(calls, 'sure call')} in this clip." if calls else "Kept, without a call."
     if causes:
-        which = "The red box's annotation holds" if causes == 1 else "The red boxes' annotations each hold"
+        which = (
+            "The annotation of the red box holds" if causes == 1 else "The annotation of each red box holds"
+        )
         return f"{kept} {which} no sure call, so training ignores all of it."
     if masks:
         return f"{kept} Training ignores {counted(masks, 'doubtful box', 'doubtful boxes')}."

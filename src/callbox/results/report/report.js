@@ -67,5 +67,13 @@ function setUpFilters(section) {
   restore();
 }
 
-document.querySelectorAll("article").forEach(setUpExample);
+// Drawing hundreds of spectrograms at once would hold up the page, so each waits until it comes near.
+const waiting = new Set(document.querySelectorAll("article"));
+const draw = (article) => waiting.delete(article) && setUpExample(article);
+const observer = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => draw(entry.target)),
+  { rootMargin: "200%" },
+);
+for (const article of waiting) observer.observe(article);
+addEventListener("beforeprint", () => waiting.forEach(draw));
 document.querySelectorAll("section:has(select)").forEach(setUpFilters);
