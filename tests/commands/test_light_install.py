@@ -66,6 +66,14 @@ def test_the_four_commands_work(light, sites, model, tmp_path):
     )
 
 
+def test_export_works(light, review_audio, tmp_path):
+    options = ["--audio", review_audio, "--to", "coco", "-o", tmp_path / "out"]
+    run("callbox", "export", write_bouts(tmp_path), *options, env=light)
+    assert (
+        len(json.loads((tmp_path / "out/annotations/instances_train.json").read_text())["annotations"]) >= 4
+    )
+
+
 def test_review_works(light, review_audio, tmp_path):
     ask = build_opener(ProxyHandler({})).open
     with served(write_bouts(tmp_path), "--audio", review_audio, env=light) as (_, address):
