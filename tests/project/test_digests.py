@@ -84,7 +84,7 @@ def test_every_data_file_counts_for_some_module():
     ]
     data = {
         path for path in PACKAGE.rglob("*") if path.is_file() and path.suffix not in {".py", ".pyc", ".typed"}
-    }
+    } - set((PACKAGE / "commands/review/page").iterdir())  # which only a browser reads
     assert data and data <= set().union(*map(reached_files, modules))
     assert {path.suffix for path in data} <= DATA_SUFFIXES
 
