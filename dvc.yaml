@@ -309,6 +309,16 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/download.py
+      - src/callbox/datasets/scenes/canvas.py
+      - src/callbox/datasets/scenes/chance.py
+      - src/callbox/datasets/scenes/disturbances.py
+      - src/callbox/datasets/scenes/habits.py
+      - src/callbox/datasets/scenes/scene.py
+      - src/callbox/datasets/scenes/simulated.py
+      - src/callbox/datasets/scenes/singing.py
+      - src/callbox/datasets/scenes/soundscape.py
+      - src/callbox/datasets/scenes/species.py
+      - src/callbox/datasets/scenes/surroundings.py
       - src/callbox/datasets/simulate/noise.py
       - src/callbox/datasets/simulate/scene.py
       - src/callbox/datasets/simulate/voices.py
@@ -331,6 +341,7 @@ stages:
       - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
       - src/callbox/spectrograms/write.py
+      - src/callbox/spectrograms/zoom.py
       - src/callbox/stages/init.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
@@ -371,11 +382,13 @@ stages:
       - src/callbox/datasets/labelset.py
       - src/callbox/datasets/scenes/canvas.py
       - src/callbox/datasets/scenes/chance.py
+      - src/callbox/datasets/scenes/disturbances.py
       - src/callbox/datasets/scenes/habits.py
       - src/callbox/datasets/scenes/recorded.py
       - src/callbox/datasets/scenes/scene.py
       - src/callbox/datasets/scenes/simulated.py
       - src/callbox/datasets/scenes/singing.py
+      - src/callbox/datasets/scenes/soundscape.py
       - src/callbox/datasets/scenes/species.py
       - src/callbox/datasets/scenes/surroundings.py
       - src/callbox/datasets/settings.py
@@ -437,6 +450,16 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/scenes/canvas.py
+      - src/callbox/datasets/scenes/chance.py
+      - src/callbox/datasets/scenes/disturbances.py
+      - src/callbox/datasets/scenes/habits.py
+      - src/callbox/datasets/scenes/scene.py
+      - src/callbox/datasets/scenes/simulated.py
+      - src/callbox/datasets/scenes/singing.py
+      - src/callbox/datasets/scenes/soundscape.py
+      - src/callbox/datasets/scenes/species.py
+      - src/callbox/datasets/scenes/surroundings.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/models/integrity.py
@@ -452,7 +475,9 @@ stages:
       - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
+      - src/callbox/spectrograms/zoom.py
       - src/callbox/stages/train.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py
@@ -487,6 +512,16 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/scenes/canvas.py
+        - src/callbox/datasets/scenes/chance.py
+        - src/callbox/datasets/scenes/disturbances.py
+        - src/callbox/datasets/scenes/habits.py
+        - src/callbox/datasets/scenes/scene.py
+        - src/callbox/datasets/scenes/simulated.py
+        - src/callbox/datasets/scenes/singing.py
+        - src/callbox/datasets/scenes/soundscape.py
+        - src/callbox/datasets/scenes/species.py
+        - src/callbox/datasets/scenes/surroundings.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/models/integrity.py
@@ -502,7 +537,9 @@ stages:
         - src/callbox/project/roles.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
+        - src/callbox/spectrograms/zoom.py
         - src/callbox/stages/train.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
@@ -703,6 +740,16 @@ stages:
         - src/callbox/core/parquet.py
         - src/callbox/datasets/clips.py
         - src/callbox/datasets/labelset.py
+        - src/callbox/datasets/scenes/canvas.py
+        - src/callbox/datasets/scenes/chance.py
+        - src/callbox/datasets/scenes/disturbances.py
+        - src/callbox/datasets/scenes/habits.py
+        - src/callbox/datasets/scenes/scene.py
+        - src/callbox/datasets/scenes/simulated.py
+        - src/callbox/datasets/scenes/singing.py
+        - src/callbox/datasets/scenes/soundscape.py
+        - src/callbox/datasets/scenes/species.py
+        - src/callbox/datasets/scenes/surroundings.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/models/integrity.py
@@ -719,7 +766,9 @@ stages:
         - src/callbox/project/rounds.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/matching.py
+        - src/callbox/spectrograms/power.py
         - src/callbox/spectrograms/read.py
+        - src/callbox/spectrograms/zoom.py
         - src/callbox/stages/train.py
         - src/callbox/training/__init__.py
         - src/callbox/training/batches.py
@@ -893,6 +942,16 @@ stages:
       - src/callbox/core/parquet.py
       - src/callbox/datasets/clips.py
       - src/callbox/datasets/labelset.py
+      - src/callbox/datasets/scenes/canvas.py
+      - src/callbox/datasets/scenes/chance.py
+      - src/callbox/datasets/scenes/disturbances.py
+      - src/callbox/datasets/scenes/habits.py
+      - src/callbox/datasets/scenes/scene.py
+      - src/callbox/datasets/scenes/simulated.py
+      - src/callbox/datasets/scenes/singing.py
+      - src/callbox/datasets/scenes/soundscape.py
+      - src/callbox/datasets/scenes/species.py
+      - src/callbox/datasets/scenes/surroundings.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/models/integrity.py
@@ -908,7 +967,9 @@ stages:
       - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/matching.py
+      - src/callbox/spectrograms/power.py
       - src/callbox/spectrograms/read.py
+      - src/callbox/spectrograms/zoom.py
       - src/callbox/stages/train.py
       - src/callbox/training/__init__.py
       - src/callbox/training/batches.py

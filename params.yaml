@@ -100,6 +100,7 @@ train:
   lr: 0.004
   mixup: 0.3
   mixup_off_epochs: 3
+  disturbances: 0
   keep_epochs: false
   window_s: 12
 pretrain:

@@ -1,9 +1,10 @@
-"""Each speed target beside its baseline, in one run on the same cores. Needs the demo's outputs (`make`).
+"""Speed beside a baseline, in one run on the same cores. Needs the demo's outputs (`make`).
 
 python benchmarks/speed.py [PART ...] [--work DIR] [--project DIR]
 """
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -22,11 +23,8 @@ import callbox
 from callbox.audio.recording import open_recording, open_recordings
 from callbox.core.geometry import EDGES
 from callbox.datasets.simulate.scene import Site
-from callbox.scores.matching import Overlaps
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "tests"))
-import plain  # noqa: E402 (the loops that the tests check the fast code against)
 
 # Run by a small parent: a child's peak memory starts from that of the process that forked it.
 MEASURE = """
@@ -56,8 +54,8 @@ def timed(function, repeats=1):
     return float(np.median(seconds)), result
 
 
-def row(work, ours, baseline, ratio, target):
-    print(f"| {work} | {ours} | {baseline} | {ratio} | {target} |", flush=True)
+def row(work, ours, baseline="", ratio=""):
+    print(f"| {work} | {ours} | {baseline} | {ratio} |", flush=True)
 
 
 @cache
@@ -79,11 +77,9 @@ def recording(path, seconds, rate=32_000, channels=1, start_s=0):
     return path
 
 
-def detect(audio, work, project):
+def detect(audio, work, model):
     with tempfile.TemporaryDirectory(dir=work) as out:
-        return process(
-            "-m", "callbox", "detect", audio, "--model", project / "models/release/model.onnx", "-o", out
-        )
+        return process("-m", "callbox", "detect", audio, "--model", model, "-o", out)
 
 
 def decode(path):
@@ -93,57 +89,62 @@ def decode(path):
 
 def bench_detect(work, project):
     from callbox.core.image import Image
-    from callbox.models.network.checkpoint import save_checkpoint
+    from callbox.models.metadata import Metadata
+    from callbox.models.network.checkpoint import save_checkpoint, save_onnx, to_onnx
     from callbox.models.network.model import build
+    from callbox.project.presets import PRESETS
 
     # Untrained, so it finds nothing and its suppression costs nothing: that favours the baseline.
-    weights = work / "yolo11s.pt"
-    save_checkpoint(build("yolo11s", Image(colours="inferno")), weights)
-    for number in range(2000):
+    image, model = Image(**PRESETS["published"]["spectrogram"]), project / "models/release/model.onnx"
+    weights, large = work / "yolo11s.pt", build("yolo11s", image)
+    save_checkpoint(large, weights)
+    metadata = Metadata(spectrogram=image, window_s=12, threshold=0.25, val_f1_iou50=0)
+    save_onnx(to_onnx(large, image), metadata, work / "yolo11s.onnx")
+    for number in range(500):
         recording(work / "short" / f"{number}.flac", 5, start_s=5 * number)
     hour = recording(work / "hour.flac", 3600)
     jobs = [
-        ("one 10 s file", recording(work / "ten.flac", 10), 10, 4),
-        ("1 hour of 32 kHz FLAC", hour, 3600, 10),
-        ("1 hour of 48 kHz stereo WAV", recording(work / "hour.wav", 3600, 48_000, 2), 3600, 8),
-        ("1 hour of 44.1 kHz MP3", recording(work / "hour.mp3", 3600, 44_100), 3600, 8),
-        ("2,000 files of 5 s", work / "short", 10_000, 8),
+        ("one 10 s file", recording(work / "ten.flac", 10), 10),
+        ("1 hour of 32 kHz FLAC", hour, 3600),
+        ("1 hour of 48 kHz stereo WAV", recording(work / "hour.wav", 3600, 48_000, 2), 3600),
+        ("1 hour of 44.1 kHz MP3", recording(work / "hour.mp3", 3600, 44_100), 3600),
+        ("500 files of 5 s", work / "short", 2500),
     ]
 
     def baseline(audio):
         return process(HERE / "baseline.py", "detect", audio, weights, work / "baseline.csv")[0]
 
-    baseline(jobs[0][1])  # librosa compiles on its first run
-    for name, audio, seconds, target in jobs:
-        ours = float(np.median([detect(audio, work, project)[0] for _ in range(3)]))
-        theirs = baseline(audio)
+    def compared(name, ours, theirs, seconds):
         cells = (f"{took:.2f} s ({seconds / took:,.0f}× real time)" for took in (ours, theirs))
-        row(f"`detect`, {name}", *cells, f"{theirs / ours:.1f}×", f"{target}×")
-    model = project / "models/release/model.onnx"
+        row(f"`detect`, {name}", *cells, f"{theirs / ours:.1f}×")
+
+    baseline(jobs[0][1])  # librosa compiles on its first run
+    for name, audio, seconds in jobs:
+        ours, theirs = float(np.median([detect(audio, work, model)[0] for _ in range(3)])), baseline(audio)
+        compared(name, ours, theirs, seconds)
+        if audio == hour:
+            compared(
+                "that FLAC, YOLO11s on both sides", detect(hour, work, work / "yolo11s.onnx")[0], theirs, 3600
+            )
     ours, alone = timed(lambda: callbox.detect(hour, model), 3)[0], timed(lambda: decode(hour), 3)[0]
-    row(
-        "`callbox.detect` on that FLAC, beside decoding alone",
-        f"{ours:.2f} s",
-        f"{alone:.2f} s",
-        f"{alone / ours:.2f}×",
-        "",
-    )
+    row("`callbox.detect` on that FLAC, beside decoding alone", f"{ours:.2f} s", f"{alone:.2f} s")
 
 
 def bench_memory(work, project):
+    model = project / "models/release/model.onnx"
     files = {
         hours: recording(work / ("hour.flac" if hours == 1 else "night.flac"), hours * 3600)
         for hours in (1, 10)
     }
-    peaks = " / ".join(f"{detect(path, work, project)[1]:.0f} MB" for path in files.values())
-    row("Peak memory of `detect`, 1 hour / 10 hours", peaks, "", "", "under 1 GB, equal")
+    peaks = " / ".join(f"{detect(path, work, model)[1]:.0f} MB" for path in files.values())
+    row("Peak memory of `detect`, 1 hour / 10 hours", peaks)
     script = (
         "import sys; from pathlib import Path; from callbox.audio.recording import open_recordings;"
         "from callbox.core.image import Image; from callbox.spectrograms.write import write_store;"
         "write_store(open_recordings({'a': Path(sys.argv[1])}), Image(), Path(sys.argv[2]))"
     )
     peaks = " / ".join(f"{process('-c', script, path, work / 'store')[1]:.0f} MB" for path in files.values())
-    row("Peak memory of writing spectrograms, 1 hour / 10 hours", peaks, "", "", "equal")
+    row("Peak memory of writing spectrograms, 1 hour / 10 hours", peaks)
 
 
 STAMPS = []
@@ -186,9 +187,9 @@ def bench_train(work, project):
     stock = float(process(HERE / "baseline.py", "train", work / "data.yaml", work / "runs", cwd=work)[2][-1])
 
     small = Clips(clips, labels.boxes, project / "data/spectrograms", Image())
-    for name, network, data, epochs, target in [
-        ("compact", "compact", small, 13, 15),
-        ("YOLO11s", "yolo11s", published, 3, 1.25),
+    for name, network, data, epochs in [
+        ("compact", "compact", small, 13),
+        ("YOLO11s", "yolo11s", published, 3),
     ]:
         with tempfile.TemporaryDirectory(dir=work) as state:
             STAMPS.clear()
@@ -199,7 +200,6 @@ def bench_train(work, project):
             f"{ours:.0f} clips/s",
             f"{stock:.1f} clips/s",
             f"{ours / stock:.1f}×",
-            f"{target}×",
         )
 
 
@@ -222,7 +222,7 @@ def bench_ingest(work, project):
                 ]
             )
     for stage, (few, many) in zip(("ingest", "spectrograms"), np.transpose(seconds), strict=True):
-        row(f"Stage `{stage}`, 1,000 / 10,000 files of 5 s", f"{few:.1f} s / {many:.1f} s", "", "", "linear")
+        row(f"Stage `{stage}`, 1,000 / 10,000 files of 5 s", f"{few:.1f} s / {many:.1f} s")
 
 
 def bench_commands(work, project):
@@ -235,9 +235,7 @@ def bench_commands(work, project):
         options = ["--audio", work / "audio", "--model", model, "-o", work / "calls.txt"]
         took = process("-m", "callbox", "refine", work / "hour.txt", *options, "--method=published")[0]
         agreed = process("-m", "callbox", "refine", work / "hour.txt", *options, "--method=consensus")[0]
-        row(
-            f"`refine`, {name} in 1 hour, published / consensus", f"{took:.2f} s / {agreed:.2f} s", "", "", ""
-        )
+        row(f"`refine`, {name} in 1 hour, published / consensus", f"{took:.2f} s / {agreed:.2f} s")
     rng = np.random.default_rng(0)
     boxes = pd.DataFrame(random_boxes(rng, 100_000, 600, (0.1, 0.5), (1000, 3000)), columns=EDGES)
     boxes = boxes.assign(
@@ -245,7 +243,7 @@ def bench_commands(work, project):
     )
     boxes.to_csv(work / "boxes.csv", index=False)
     took = process("-m", "callbox", "score", work / "boxes.csv", work / "boxes.csv")[0]
-    row("`score`, 100,000 boxes a side", f"{took:.2f} s", "", "", "")
+    row("`score`, 100,000 boxes a side", f"{took:.2f} s")
 
 
 def bench_windows(work, project):
@@ -264,7 +262,6 @@ def bench_windows(work, project):
             f"{ours:.3f}",
             f"{theirs:.3f}",
             f"{ours - theirs:+.3f}",
-            "−0.01",
         )
 
 
@@ -279,62 +276,17 @@ def random_boxes(rng, count, span_s, length_s, height_hz):
     return np.column_stack(edges)
 
 
-def bench_rule(work, project):
-    rng = np.random.default_rng(0)
-    # The published proportions: 269,000 clips, and about three call boxes for each of 410,000 human boxes.
-    human = pd.DataFrame(random_boxes(rng, 410_000, 1, (1, 2), (2000, 5000)), columns=EDGES)
-    human = human.assign(clip=np.sort(rng.integers(269_000, size=len(human))), annotation_s=5.0)
-    source = np.sort(rng.integers(len(human), size=1_600_000))
-    inside = random_boxes(rng, len(source), 1.2, (0.1, 0.4), (500, 2000))
-    inside[:, 2:] += (human["low_hz"].to_numpy()[source] - inside[:, 2])[:, None]
-    inside[:, :2] += human["start_s"].to_numpy()[source, None]
-    proposals = pd.DataFrame(inside, columns=EDGES)
-    proposals = proposals.assign(clip=human["clip"].to_numpy()[source], confidence=rng.random(len(source)))
-    rule = callbox.Rule()
-    ours, result = timed(lambda: callbox.apply_rule(human, proposals, rule), 3)
-    theirs, (boxes, outcomes) = timed(lambda: plain.apply_rule(human, proposals, rule))
-    assert result.outcomes["outcome"].tolist() == outcomes and len(result.boxes) == len(boxes)
-    row("The rule, 410,000 human boxes", f"{ours:.2f} s", f"{theirs:.1f} s", f"{theirs / ours:.0f}×", "20×")
-
-    true, true_group = (
-        random_boxes(rng, 50_000, 60, (0.1, 0.5), (1000, 3000)),
-        rng.integers(2000, size=50_000),
-    )
-    near = rng.integers(len(true), size=100_000)
-    found, group = true[near] + rng.normal(0, [0.02, 0.02, 150, 150], (len(near), 4)), true_group[near]
-    confidence = rng.integers(1, 21, len(found)) / 20
-    ours, curve = timed(lambda: Overlaps(found, group, true, true_group).curve(confidence, 0.5), 3)
-
-    def loop():
-        parts = [
-            (found[group == g], confidence[group == g], true[true_group == g].tolist()) for g in range(2000)
-        ]
-        return [
-            sum(plain.most_matches(f[c >= at].tolist(), t, 0.5) for f, c, t in parts)
-            for at in curve.threshold
-        ]
-
-    theirs, matches = timed(loop)
-    assert matches == curve.matches.tolist()
-    row(
-        "Sweep of 20 thresholds, 100,000 detections",
-        f"{ours:.2f} s",
-        f"{theirs:.1f} s",
-        f"{theirs / ours:.0f}×",
-        "20×",
-    )
-
-
 def main():
-    parts = {"detect": bench_detect, "memory": bench_memory, "train": bench_train, "rule": bench_rule}
+    parts = {"detect": bench_detect, "memory": bench_memory, "train": bench_train}
     parts |= {"ingest": bench_ingest, "commands": bench_commands, "windows": bench_windows}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--work", type=Path, help="keep the 3 GB of generated audio here")
     parser.add_argument("--project", type=Path, default=HERE.parent, help="a demo project that has been run")
     arguments = parser.parse_args()
-    row("Work", "callbox", "Baseline", "Ratio", "Target")
-    row(*["---"] * 5)
+    row("Work", "callbox", "Baseline", "Ratio")
+    row(*["---"] * 4)
+    compileall.compile_dir(Path(callbox.__file__).parent, quiet=1)  # as an install does
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["YOLO_CONFIG_DIR"] = scratch
         work = (arguments.work or Path(scratch)).resolve()

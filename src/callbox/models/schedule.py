@@ -20,6 +20,7 @@ class Train(Settings):
     lr: Annotated[float, Field(gt=0, le=1)] = 0.004
     mixup: Share = 0.3
     mixup_off_epochs: Annotated[int, Field(ge=0)] = 3
+    disturbances: Share = 0
     keep_epochs: bool = False
     window_s: WindowSeconds = 12
 

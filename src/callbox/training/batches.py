@@ -1,6 +1,7 @@
 """Batches of clips from the memory-mapped spectrograms, augmented as suits sound."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from callbox.core.geometry import EDGES, area, intersection, stacked
 from callbox.core.image import CLIP_FRAMES, FRAME_S, Image, padded, resampled, shaded
 from callbox.datasets.clips import is_sliver
+from callbox.datasets.scenes.soundscape import soundscape
 from callbox.spectrograms.read import Frames
 
 MAX_STRETCH = 1.3
@@ -18,6 +20,7 @@ MAX_PITCH_SHIFT = 0.1  # of the bands
 MAX_CONTRAST = 1.3
 MAX_BRIGHTNESS = 16  # levels
 MIN_VISIBLE_HEIGHT = 0.3
+DISTURBED_CLIPS = 600  # are kept, since simulating one takes longer than learning from it
 
 # Levels of shape (frames, bands), then boxes and masks as left, right, top and bottom in pixels.
 Sample = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -68,23 +71,37 @@ def _in_clip_time(boxes: pd.DataFrame, clips: pd.DataFrame) -> tuple[np.ndarray,
 
 
 class Augmented(torch.utils.data.Dataset):
-    """Indexed by (epoch, clip). With the seed these decide all chance, in whichever process it runs."""
+    """Indexed by (epoch, clip). With the seed these decide all chance, in whichever process it runs.
 
-    def __init__(self, clips: Clips, seed: int, mixup: float, mixup_epochs: int):
+    After the clips come `disturbances` times as many simulated ones without birds.
+    """
+
+    def __init__(self, clips: Clips, seed: int, mixup: float, mixup_epochs: int, disturbances: float = 0):
         self.clips, self.seed, self.mixup, self.mixup_epochs = clips, seed, mixup, mixup_epochs
+        self.disturbances = disturbances
 
     def __len__(self) -> int:
-        return len(self.clips)
+        return round(len(self.clips) * (1 + self.disturbances))
+
+    def _warped(self, clip: int, rng: np.random.Generator) -> Sample:
+        if clip < len(self.clips):
+            return warp(*self.clips[clip], rng)
+        return warp(*_disturbed(self.seed, int(rng.integers(DISTURBED_CLIPS)), self.clips.image), rng)
 
     def __getitem__(self, key: tuple[int, int]) -> Sample:
         epoch, clip = key
         rng = np.random.default_rng([self.seed, epoch, clip])
-        levels, boxes, masks = warp(*self.clips[clip], rng)
+        levels, boxes, masks = self._warped(clip, rng)
         if epoch < self.mixup_epochs and rng.random() < self.mixup:
             # Two sounds at once: in decibels, the louder one shows.
-            other = warp(*self.clips[int(rng.integers(len(self)))], rng)
+            other = self._warped(int(rng.integers(len(self))), rng)
             return np.maximum(levels, other[0]), np.vstack([boxes, other[1]]), np.vstack([masks, other[2]])
         return levels, boxes, masks
+
+
+@lru_cache(DISTURBED_CLIPS)
+def _disturbed(seed: int, number: int, image: Image) -> Sample:
+    return soundscape(np.random.default_rng([seed, number]), image, has_birds=False)
 
 
 def warp(levels: np.ndarray, boxes: np.ndarray, masks: np.ndarray, rng: np.random.Generator) -> Sample:

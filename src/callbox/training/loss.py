@@ -13,12 +13,15 @@ MIN_HEIGHT = 0.05  # of the image
 
 class Learner(DetectionModel):
     criterion: Any = None
+    knows_bands = True
+    """If not, its bands would be arbitrary, so it learns the whole band from labels without frequencies."""
 
     def loss(self, batch: dict[str, torch.Tensor], preds: Any = None) -> Any:
         with mixed_precision(batch["img"].device):
             preds = self.predict(batch["img"])
         self.criterion = self.criterion or self.init_criterion()
-        return detection_loss(self.criterion, preds, with_own_bands(self.criterion, preds, batch))
+        batch = with_own_bands(self.criterion, preds, batch) if self.knows_bands else batch
+        return detection_loss(self.criterion, preds, batch)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

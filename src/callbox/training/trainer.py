@@ -146,7 +146,10 @@ class Trainer(DetectionTrainer):
         return torch.contiguous_format if unsuited else torch.channels_last
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> DetectionModel:
-        model = build(self.job.settings.network, self.job.train.image, Learner)
+        settings, clips = self.job.settings, self.job.train
+        model: Any = build(settings.network, clips.image, Learner)
+        has_heard_calls = settings.init not in ("random", "coco")
+        model.knows_bands = has_heard_calls or not clips.image.is_time_only(clips.boxes).all()
         if self.job.init:
             model.load_state_dict(load_checkpoint(self.job.init)[0].state_dict())
         return model.to(memory_format=self.memory_format)
@@ -155,7 +158,9 @@ class Trainer(DetectionTrainer):
         """A dataset that is indexed as `Order` does it, and what makes a batch of its samples."""
         job, settings = self.job, self.job.settings
         mixup_epochs = job.epochs - settings.mixup_off_epochs
-        return Augmented(job.train, settings.seed, settings.mixup, mixup_epochs), collate
+        return Augmented(
+            job.train, settings.seed, settings.mixup, mixup_epochs, settings.disturbances
+        ), collate
 
     def images(self, levels: torch.Tensor) -> torch.Tensor:
         return self.paint(levels).clone(memory_format=self.memory_format)

@@ -48,7 +48,7 @@ def _scene(
     level_db = between(rng, 5, 20) if rng.random() < 0.42 else between(rng, 20, 62)
     decay = log_between(rng, 0.006, 0.25) / zoom.frame_s
     echo_share = log_between(rng, 0.003, 1.2) if level_db > 25 else log_between(rng, 0.03, 2)
-    passed, bout = passband(rng, species), _bout(rng, species, zoom)
+    passed, bout = passband(rng, species), scene_bout(rng, species, zoom)
     singers = [(bout, level_db)]
     if species.style != "song" and len(bout.kind) > 2 and rng.random() < 0.35:
         further_db = max(level_db - between(rng, 4, 40), between(rng, 7, 15))
@@ -57,7 +57,7 @@ def _scene(
     tonal, noisy, labelled = blank(), blank(), [np.empty((0, 6))]
     for calls, calls_db in singers:
         tones, noise = sing(rng, species, calls, zoom)
-        spectra = _spectra((tones + noise) * passed, calls)
+        spectra = call_spectra((tones + noise) * passed, calls)
         if not len(peaks := spectra.max(axis=1)[spectra.any(axis=1)]):
             continue
         gain = min(from_db(calls_db) / np.exp(np.log(peaks).mean()), from_db(LOUDEST_DB) / peaks.max())
@@ -81,7 +81,7 @@ def _scene(
     return levels, boxes
 
 
-def _bout(rng: Generator, species: Species, zoom: Zoom) -> Bout:
+def scene_bout(rng: Generator, species: Species, zoom: Zoom) -> Bout:
     """One call, a few, or many that may go on past either end. At least one lies in the scene."""
     while True:
         size = rng.random()
@@ -102,7 +102,7 @@ def _answers(rng: Generator, species: Species, bout: Bout, zoom: Zoom) -> Bout:
     return Bout(*(column[common.max(axis=1) < 0.1 * (other.end - other.start)] for column in other))
 
 
-def _spectra(power: np.ndarray, bout: Bout) -> np.ndarray:
+def call_spectra(power: np.ndarray, bout: Bout) -> np.ndarray:
     """Each call's highest power in each band."""
     first, stop = bout.start.clip(0).astype(int), (bout.end + 1).clip(0).astype(int)
     spectra = [power[a:b].max(axis=0, initial=0) for a, b in zip(first, stop, strict=True)]
