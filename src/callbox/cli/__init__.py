@@ -10,7 +10,7 @@ import typer
 from typer import Option
 
 from callbox import __version__
-from callbox.cli import calls, projects, review, tables
+from callbox.cli import calls, projects, review, sample, tables
 from callbox.core.errors import CallboxError
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ app.command()(calls.detect)
 app.command()(tables.score)
 app.command()(tables.convert)
 app.command()(tables.export)
+app.command()(sample.sample)
 app.command()(projects.init)
 app.command()(projects.add)
 app.command()(projects.remove)
