@@ -69,6 +69,7 @@ def configure(folder: Path, seed: int) -> None:
     params["train"]["seed"], params["baselines"] = seed, ["ceiling"]
     params["release"]["labels"] = params["rule"]["method"]
     params["rounds"] = {method: {"teacher": "calls", "rule": {"method": method}} for method in METHODS}
+    params["rounds"]["second"] = {"teacher": "guided", "rule": {"method": "consensus"}}
     yaml.dump(params, folder / "params.yaml")
 
 
@@ -80,7 +81,7 @@ def report(summaries: list[dict]) -> None:
     print(
         "| Model | F1 | Over `calls`, paired | F1 at the best threshold | Label F1 |\n|---|---|---|---|---|"
     )
-    for model in ["calls", *METHODS, "ceiling"]:
+    for model in ["calls", *METHODS, "second", "ceiling"]:
         cells = [interval(values(model)), interval(values(model) - values("calls"))]
         cells += [f"{values(model, measure).mean():.3f}" for measure in ("f1_iou50", "label_f1")]
         print(f"| `{model}` | {' | '.join(cells)} |")
