@@ -11,21 +11,8 @@ from reviews import served, write_bouts
 
 import callbox
 
-HEAVY = [
-    *[
-        "cloudpickle",
-        "dvc",
-        "dvclive",
-        "filelock",
-        "jinja2",
-        "matplotlib",
-        "onnx",
-        "ray",
-        "requests",
-        "ruamel",
-    ],
-    *["scmrepo", "torch", "ultralytics"],
-]
+HEAVY = ["cloudpickle", "cv2", "dvc", "dvclive", "filelock", "jinja2", "matplotlib", "onnx", "opencv", "ray"]
+HEAVY += ["requests", "ruamel", "scmrepo", "torch", "ultralytics"]
 ADVICE = 'pip install "./callbox[train]"'
 
 

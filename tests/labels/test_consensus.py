@@ -1,5 +1,7 @@
 """The consensus rule, from single steps to a DVC experiment."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,11 +185,16 @@ def test_overlapping_clips_agree_and_refine_gives_the_same_calls(agreed, sites, 
     assert len(best) > len(calls) > 10 and min(best) > 0.8
 
 
+def refine_round1(project):
+    shutil.rmtree(project / "data/labels/round1")  # as DVC does, whose files are read-only
+    return run("callbox", "stage", "refine", "round1", cwd=project)
+
+
 def test_labels_never_depend_on_the_true_calls(agreed, tmp_path):
     copy = copy_of(agreed[0], tmp_path)
     for path in copy.glob("data/truth/*"):
         path.unlink()
-    run("callbox", "stage", "refine", "round1", cwd=copy)
+    refine_round1(copy)
     for path in agreed[0].glob("data/labels/round1/*"):
         assert (copy / path.relative_to(agreed[0])).read_bytes() == path.read_bytes()
 
@@ -207,14 +214,14 @@ def test_params_without_the_newer_keys_still_run(project, tmp_path):
     params = yaml.load(copy / "params.yaml")
     del params["rule"]["method"], params["train"]["blend"]
     yaml.dump(params, copy / "params.yaml")
-    run("callbox", "stage", "refine", "round1", cwd=copy)
+    refine_round1(copy)
     assert sorted(path.name for path in copy.glob("data/labels/round1/*")) == [
         f"{name}.parquet" for name in ("boxes", "clips", "outcomes")
     ]
     boxes = "data/labels/round1/boxes.parquet"
     assert (copy / boxes).read_bytes() == (project / boxes).read_bytes()
     set_params(copy, {"rounds.round1.rule": {"method": "consensus", "conf": 1.0, "call_sized_s": 0.001}})
-    assert "masks every bout box" in run("callbox", "stage", "refine", "round1", cwd=copy)
+    assert "masks every bout box" in refine_round1(copy)
 
 
 @pytest.mark.parametrize("format", ["csv", "raven", "audacity", "json"])
