@@ -269,7 +269,7 @@ def test_a_wheel_runs_the_demo_and_a_newer_one_reruns_just_what_it_changes(wheel
     assert stages_run(output) == [] and run("git", "status", "--short", cwd=demo) == ""
 
     edit(package / "results/report/findings.py", "no bout labels", "no bouts at all")
-    edit(package / "labels/consensus.py", "AGREE_IOU = 0.5", "AGREE_IOU = 0.6")
+    edit(package / "labels/verdict.py", "AGREE_IOU = 0.5", "AGREE_IOU = 0.6")
     edit(package / "training/trainer.py", "import copy", "import copy  # a new comment")
     assert "will rerun: refine@round1, report." in run("callbox", "upgrade", cwd=demo, env=installed)
     assert stages_run(run("dvc", "repro", cwd=demo, env=installed)) == ["refine@round1", "report"]
