@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-CORES = len(os.sched_getaffinity(0))
+CORES, DEVICE = len(os.sched_getaffinity(0)), os.environ.get("CALLBOX_DEVICE", "cpu")
 os.environ.update(OMP_NUM_THREADS=str(CORES), YOLO_OFFLINE="1", YOLO_VERBOSE="0", YOLO_AUTOINSTALL="0")
 
 import numpy as np  # noqa: E402
@@ -46,7 +46,9 @@ def detect(audio, weights, out):
     windows = ((path.name, start_s, image) for path in paths for start_s, image in images(path))
     with Path(out).open("w") as table:
         while batch := [window for _, window in zip(range(BATCH), windows, strict=False)]:
-            results = model.predict([image for _, _, image in batch], imgsz=SIZE, device="cpu", verbose=False)
+            results = model.predict(
+                [image for _, _, image in batch], imgsz=SIZE, device=DEVICE, verbose=False
+            )
             for (name, start_s, _), result in zip(batch, results, strict=True):
                 for box in result.boxes.data.tolist():
                     print(name, start_s, *box[:5], sep=",", file=table)
@@ -67,7 +69,7 @@ def train(data, out):
         "val": False,
         "plots": False,
     }
-    model.train(data=data, project=out, device="cpu", amp=False, **settings)
+    model.train(data=data, project=Path(out).resolve(), device=DEVICE, amp=False, **settings)
     print(len(model.trainer.train_loader.dataset) / (stamps[3] - stamps[2]))
 
 

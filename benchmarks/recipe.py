@@ -1,8 +1,9 @@
 """Does the recipe pay on real calls? Each method's detector on the NIPS4B corpus, with the public commands.
 
-python benchmarks/recipe.py DIR [--seed N]
+python benchmarks/recipe.py DIR [--seed N] [--network yolo11s]
 
 Run it with several seeds in one DIR: it reuses what does not depend on the seed, and reports on all so far.
+Another network trains only on the call labels and on those of the default method.
 """
 
 import argparse
@@ -19,9 +20,12 @@ from field import FIELD, run
 from methods import interval
 from ruamel.yaml import YAML
 
+from callbox.project.presets import params_yaml
+
 AUDIO, SITE = FIELD / "nips4bplus" / "audio", FIELD.parent / "sites" / "nips4b"
 CALL_LABELLED_FILES = 50
 METHODS = ["published", "consensus", "guided"]
+PRESET_OF = {"compact": "empty", "yolo11s": "published"}  # with the image and learning rate that suit it
 HEADLINE = "f1_at_val_threshold"
 
 
@@ -63,13 +67,17 @@ def create(folder: Path) -> None:
             )
 
 
-def configure(folder: Path, seed: int) -> None:
+def configure(folder: Path, seed: int, network: str) -> None:
     yaml = YAML()
     params = yaml.load(folder / "params.yaml")
-    params["train"]["seed"], params["baselines"] = seed, ["ceiling"]
+    preset = yaml.load(params_yaml(PRESET_OF[network]))
+    params["spectrogram"] = preset["spectrogram"]
+    params["train"].update(seed=seed, network=network, lr=preset["train"]["lr"])
     params["release"]["labels"] = params["rule"]["method"]
-    params["rounds"] = {method: {"teacher": "calls", "rule": {"method": method}} for method in METHODS}
-    params["rounds"]["second"] = {"teacher": "guided", "rule": {"method": "consensus"}}
+    rounds = {method: {"teacher": "calls", "rule": {"method": method}} for method in METHODS}
+    rounds["second"] = {"teacher": "guided", "rule": {"method": "consensus"}}
+    params["rounds"] = rounds if network == "compact" else {"guided": rounds["guided"]}
+    params["baselines"] = ["ceiling"] if network == "compact" else []
     yaml.dump(params, folder / "params.yaml")
 
 
@@ -89,19 +97,34 @@ def report(summaries: list[dict]) -> None:
     print(f"\n`guided` goes {gain / room:.0%} of the way from `calls` to `ceiling`.")
 
 
+def report_networks(seeds: Path) -> None:
+    shared = [
+        path.name for path in sorted(seeds.glob("yolo11s/*.json")) if (seeds / "compact" / path.name).exists()
+    ]
+    for model in ("calls", "guided") if shared else ():
+        small, large = (
+            np.array([json.loads((seeds / network / name).read_text())[model][HEADLINE] for name in shared])
+            for network in PRESET_OF
+        )
+        print(f"`{model}` as YOLO11s: {interval(large)}, and over compact {interval(large - small)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--seed", type=int, default=0, help="train.seed")
+    parser.add_argument("--network", choices=PRESET_OF, default="compact", help="train.network")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     if not (folder / "params.yaml").exists():
         create(folder)
-    configure(folder, arguments.seed)
+    configure(folder, arguments.seed, arguments.network)
     run("dvc", "repro", "summary", cwd=folder)
-    (seeds := folder / "seeds").mkdir(exist_ok=True)
+    (seeds := folder / "seeds" / arguments.network).mkdir(parents=True, exist_ok=True)
     shutil.copy(folder / "metrics" / "summary.json", seeds / f"{arguments.seed}.json")
-    report([json.loads(path.read_text()) for path in sorted(seeds.glob("*.json"))])
+    if compact := sorted(seeds.parent.glob("compact/*.json")):
+        report([json.loads(path.read_text()) for path in compact])
+    report_networks(seeds.parent)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Speed beside a baseline, in one run on the same cores. Needs the demo's outputs (`make`).
 
-python benchmarks/speed.py [PART ...] [--work DIR] [--project DIR]
+python benchmarks/speed.py [PART ...] [--work DIR] [--project DIR] [--device cuda]
 """
 
 import argparse
@@ -21,6 +21,7 @@ import soxr
 
 import callbox
 from callbox.audio.recording import open_recording, open_recordings
+from callbox.core.device import DEVICE
 from callbox.core.geometry import EDGES
 from callbox.datasets.simulate.scene import Site
 
@@ -95,10 +96,14 @@ def bench_detect(work, project):
     from callbox.project.presets import PRESETS
 
     # Untrained, so it finds nothing and its suppression costs nothing: that favours the baseline.
-    image, model = Image(**PRESETS["published"]["spectrogram"]), project / "models/release/model.onnx"
+    image, suffix = (
+        Image(**PRESETS["published"]["spectrogram"]),
+        ".onnx" if os.environ[DEVICE] == "cpu" else ".pt",
+    )
     weights, large = work / "yolo11s.pt", build("yolo11s", image)
-    save_checkpoint(large, weights)
+    model = project / f"models/release/model{suffix}"
     metadata = Metadata(spectrogram=image, window_s=12, threshold=0.25, val_f1_iou50=0)
+    save_checkpoint(large, weights, metadata)
     save_onnx(to_onnx(large, image), metadata, work / "yolo11s.onnx")
     for number in range(500):
         recording(work / "short" / f"{number}.flac", 5, start_s=5 * number)
@@ -124,7 +129,10 @@ def bench_detect(work, project):
         compared(name, ours, theirs, seconds)
         if audio == hour:
             compared(
-                "that FLAC, YOLO11s on both sides", detect(hour, work, work / "yolo11s.onnx")[0], theirs, 3600
+                "that FLAC, YOLO11s on both sides",
+                detect(hour, work, weights.with_suffix(suffix))[0],
+                theirs,
+                3600,
             )
     ours, alone = timed(lambda: callbox.detect(hour, model), 3)[0], timed(lambda: decode(hour), 3)[0]
     row("`callbox.detect` on that FLAC, beside decoding alone", f"{ours:.2f} s", f"{alone:.2f} s")
@@ -283,7 +291,9 @@ def main():
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--work", type=Path, help="keep the 3 GB of generated audio here")
     parser.add_argument("--project", type=Path, default=HERE.parent, help="a demo project that has been run")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="for both sides")
     arguments = parser.parse_args()
+    os.environ[DEVICE] = arguments.device
     row("Work", "callbox", "Baseline", "Ratio")
     row(*["---"] * 4)
     compileall.compile_dir(Path(callbox.__file__).parent, quiet=1)  # as an install does
