@@ -1,6 +1,6 @@
 """Whether pip finds wheels for callbox on other platforms. It installs nothing and runs nothing there.
 
-    python benchmarks/platforms.py [--pinned] [--python 3.12] [PLATFORM ...]
+    python benchmarks/platforms.py [--pinned] [--python 3.15] [PLATFORM ...]
 
 pip's --platform chooses wheels, but leaves requirements such as `sys_platform == "win32"` to be judged for
 this machine. So pip is started with the other platform's answers to those.
@@ -59,7 +59,7 @@ def resolve(requirements, platform, python, pinned, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("platforms", nargs="*", metavar="PLATFORM", help=", ".join(PLATFORMS))
-    parser.add_argument("--python", action="append", help="default: 3.11, 3.12 and 3.13")
+    parser.add_argument("--python", action="append", help="default: that of .python-version")
     parser.add_argument("--pinned", action="store_true", help="with constraints.txt, as make installs")
     options = parser.parse_args()
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -68,7 +68,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([sys.executable, "-m", "pip", "wheel", "-qq", "-w", scratch, SOURCE_ONLY], check=True)
         for platform in options.platforms or list(PLATFORMS)[:3]:
-            for python in options.python or ["3.11", "3.12", "3.13"]:
+            for python in options.python or (ROOT / ".python-version").read_text().split():
                 for name, requirements in installs.items():
                     result = resolve(requirements, platform, python, options.pinned, scratch)
                     print(f"{platform}, Python {python}, {name}: {result}", flush=True)

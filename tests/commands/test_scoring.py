@@ -92,7 +92,7 @@ def test_only_a_persons_boxes_score(tmp_path):
     marks = ["accepted", "", "doubtful", "rejected"]
     rows = [f"a.wav,{2 * k},{2 * k + 1},1000,2000,0.5," for k in range(4)]
     (tmp_path / "found.csv").write_text(header + "\n".join(rows))
-    (tmp_path / "true.csv").write_text(header + "\n".join(map(str.__add__, rows, marks)))
+    (tmp_path / "true.csv").write_text(header + "\n".join(map(str.__add__, rows, marks, strict=True)))
     scores = callbox.score(tmp_path / "found.csv", tmp_path / "true.csv")
     assert (scores.annotations, scores.detections, scores.precision_iou50) == (1, 2, 0.5)
     with pytest.raises(callbox.CallboxError, match="nothing to score against"):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +16,7 @@ from callbox.inference import recording
 from callbox.results.analysis.runs import read_run
 
 RELEASED = "2f661db"  # 0.2.0
+ITS_ULTRALYTICS = "ultralytics==8.4.190"  # which pickles its checkpoints, and whose private parts it uses
 SITES = {"ridge": "call", "marsh": "bout", "summit": "call"}
 AUDIO, MODEL = "data/recordings/summit/audio", "models/calls/model.onnx"
 
@@ -27,6 +29,7 @@ def released_project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     run("git", "archive", "--output", folder / "source.zip", RELEASED, "src", cwd=ROOT)
     shutil.unpack_archive(folder / "source.zip", folder)
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", folder / "src", ITS_ULTRALYTICS)
     project, released = folder / "birds", {"PYTHONPATH": str(folder / "src")}
     assert "upgrade" not in run("callbox", "--help", env=released)
 

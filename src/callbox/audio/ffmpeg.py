@@ -60,7 +60,7 @@ class Decoder:
             with av.open(file, "r", options=self.options) as container:
                 if container.streams.audio:
                     yield from self._timed(container)
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             self.cut = True
 
     def _timed(self, container: av.container.InputContainer) -> Iterator[np.ndarray]:

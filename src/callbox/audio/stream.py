@@ -76,11 +76,11 @@ class Recording:
         words = "; ".join(filter(None, [self.damage(), UNEXPANDED * self.unexpanded]))
         return words and as_text(f"{self.path}: {words}")
 
-    def anywhere(self) -> "Recording":
+    def anywhere(self) -> Recording:
         """As a process in another folder finds it."""
         return replace(self, path=self.path.absolute())
 
-    def on_channel(self, channel: int | None) -> "Recording":
+    def on_channel(self, channel: int | None) -> Recording:
         if channel is not None and not 1 <= channel <= self.channels:
             raise CallboxError(
                 f"{self.path}: it has no channel {channel}, only {self.channels} (counted from 1)"

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from callbox.annotations.reading import Tables, filter_values
 from callbox.annotations.review import NO_CALLS
@@ -11,7 +10,6 @@ from callbox.annotations.types import REJECTED, Annotations, Report
 from callbox.core.errors import CallboxError
 
 SIDES = ("detections", "annotations")
-Value = TypeVar("Value")
 
 
 def read_sides(
@@ -54,7 +52,7 @@ def read_sides(
     return read[0], read[1]
 
 
-def _of(side: str, options: Mapping[str, Value]) -> dict[str, Value]:
+def _of[Value](side: str, options: Mapping[str, Value]) -> dict[str, Value]:
     others = tuple(f"{name}:" for name in SIDES if name != side)
     return {
         key.removeprefix(f"{side}:"): value for key, value in options.items() if not key.startswith(others)

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -28,9 +28,6 @@ RETRIES = 10  # of a recording whose process or machine dies
 AHEAD = 4  # jobs handed out for each core
 WAKE_S = 0.5  # Windows notices Ctrl-C only between waits
 _OPENING = threading.Lock()  # so that a process's threads share one copy of a model
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -61,13 +58,13 @@ class Pool:
     """Whether a job ended only because its worker did, and must be submitted again."""
 
 
-def spread(
+def spread[Job, Result](
     work: Callable[[Job, Worker], Result],
     jobs: Sequence[Job],
     sizes: Sequence[int],
     title: str,
     gpu: bool = False,
-) -> Generator[tuple[int, Result], None, None]:
+) -> Generator[tuple[int, Result]]:
     """Each job's position and result, as they finish. For Ray, both must pickle and paths be absolute.
 
     The largest go first and get their share of this machine's cores, so that all cores end together.
@@ -108,7 +105,7 @@ def spread(
                         raise result
                     advance(pending[future], 1)
                     yield pending.pop(future), result
-        except (Exception, KeyboardInterrupt):
+        except Exception, KeyboardInterrupt:
             stopped.set()
             pool.settle()
             yield from ((k, future.result()) for future, k in pending.items() if _succeeded(future))

@@ -114,7 +114,7 @@ class Guard:
         for line in path.read_bytes().splitlines() if path.is_file() else []:
             try:
                 version, name, digest = json.loads(line)[:3]
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 continue  # cut by a crash: its file then counts as the user's
             if version != FORMAT:
                 raise newer_format(path, version, FORMAT)
@@ -157,7 +157,7 @@ def _writing(folder: Path) -> Iterator[None]:
 def _stat(path: Path) -> os.stat_result | None:
     try:
         return path.stat()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except OSError as error:
         raise CallboxError(f"{path}: {error.strerror}") from None

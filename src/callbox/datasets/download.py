@@ -4,7 +4,6 @@ import hashlib
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import requests
 from tqdm import tqdm
@@ -21,10 +20,8 @@ CHUNK_BYTES = 2**16
 HEADERS = {"User-Agent": f"callbox/{__version__}", "Accept-Encoding": "identity"}
 REFUSED = ": the server refuses this client or network. Try later or from another; what has arrived is kept"
 
-Result = TypeVar("Result")
 
-
-def retrying(url: str, attempt: Callable[[], Result], progress: Callable[[], int] = int) -> Result:
+def retrying[Result](url: str, attempt: Callable[[], Result], progress: Callable[[], int] = int) -> Result:
     """Try again after 429, 5xx and broken connections. Attempts that made `progress` are not counted."""
     failures, furthest = 0, progress()
     while True:

@@ -43,7 +43,7 @@ class LabelSet:
     """Regions in doubt, which teach neither a call nor background. Without any there is no file."""
 
     @classmethod
-    def read(cls, folder: Path, brief: bool = False) -> "LabelSet":
+    def read(cls, folder: Path, brief: bool = False) -> LabelSet:
         """`brief` leaves out where the clips are, which is most of their size and no use for counting."""
         clips = read_table(folder / CLIPS_FILE, ["clip", "dataset", "level", "use"] if brief else None)
         masks = read_table(folder / MASKS_FILE) if (folder / MASKS_FILE).exists() else no_masks()
@@ -60,7 +60,7 @@ class LabelSet:
     def _tables(self) -> list[pd.DataFrame]:
         return [self.clips, self.boxes, self.masks]
 
-    def of(self, datasets: Collection[str]) -> "LabelSet":
+    def of(self, datasets: Collection[str]) -> LabelSet:
         """These datasets alone, numbered anew, so that nothing in the result depends on the others."""
         chosen = self.clips["dataset"].isin(datasets).to_numpy()
         number = np.cumsum(chosen) - 1
@@ -70,7 +70,7 @@ class LabelSet:
             boxes = boxes.drop(columns="confidence")
         return LabelSet(clips, boxes, masks)
 
-    def __add__(self, other: "LabelSet") -> "LabelSet":
+    def __add__(self, other: LabelSet) -> LabelSet:
         shifted = (table.assign(clip=table["clip"] + len(self.clips)) for table in other._tables())
         return LabelSet(
             *(pd.concat(pair, ignore_index=True) for pair in zip(self._tables(), shifted, strict=True))

@@ -34,7 +34,7 @@ def fetch_record(server: str, record: int, downloads: Path, folder: Path) -> Pat
                 int(entry["size"]),
                 re.findall("^md5:([0-9a-f]{32})$", entry["checksum"]),
             )
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise CallboxError(f"{url} lists no {key} with a link, size and MD5 checksum") from None
         # Named by its checksum, so that a part of another version is never resumed.
         fetched[key] = downloads / f"{md5}-{key}"

@@ -41,13 +41,13 @@ class Detector:
     path: Path | None = None
 
     @classmethod
-    def open(cls, path: Path) -> "Detector":
+    def open(cls, path: Path) -> Detector:
         network, metadata = open_model(path)
         check_answers(network, metadata, path)
         return cls(network, metadata, path.absolute())
 
     @classmethod
-    def for_hardware(cls, folder: Path) -> "Detector":
+    def for_hardware(cls, folder: Path) -> Detector:
         """Of a model's two files, the checkpoint where the work will have a GPU."""
         gpus = cluster_gpus()
         return cls.open(folder / ("model.pt" if (has_gpu() if gpus is None else gpus) else "model.onnx"))

@@ -31,7 +31,7 @@ class Splitter:
     image: ClassVar[Image] = IMAGE
 
     @classmethod
-    def open(cls, path: Path) -> "Splitter":
+    def open(cls, path: Path) -> Splitter:
         """A file that is known to be a splitter's. A checkpoint is exported first, so both run alike."""
         if not is_checkpoint(path):
             check_seal(content := path.read_bytes(), path)

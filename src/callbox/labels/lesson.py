@@ -42,7 +42,7 @@ def call_types(lengths_s: np.ndarray, bout: np.ndarray) -> list[np.ndarray]:
     return types
 
 
-def best_calls(lessons: Sequence["Lesson"], bouts: Labelled) -> pd.DataFrame:
+def best_calls(lessons: Sequence[Lesson], bouts: Labelled) -> pd.DataFrame:
     """Each bout's boxes by the lesson whose examples lie in it, or else by the one that is surest there."""
     count = len(bouts.edges)
     held = np.array([np.bincount(together(bouts, each.examples)[0], minlength=count) for each in lessons])

@@ -31,7 +31,7 @@ class Found(NamedTuple):
     confidence: np.ndarray
     annotation: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Found":
+    def take(self, rows: np.ndarray) -> Found:
         return Found(*(column[rows] for column in self))
 
 

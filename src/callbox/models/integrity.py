@@ -41,7 +41,7 @@ def check_archive(path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             bad = archive.testzip()
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, EOFError):
+    except zipfile.BadZipFile, OSError, ValueError, NotImplementedError, EOFError:
         return  # loading it says what it is
     if bad:
         raise _damaged(path, "its checksum is wrong")

@@ -59,5 +59,5 @@ def read_metadata(text: object, path: Path) -> Metadata:
                 f"{path} is a splitter, and a detector is needed here. Give it to `callbox refine`"
             )
         return Metadata.model_validate_json(text)
-    except (ValidationError, json.JSONDecodeError, KeyError, TypeError):
+    except ValidationError, json.JSONDecodeError, KeyError, TypeError:
         raise not_a_model(path, "its settings are damaged") from None

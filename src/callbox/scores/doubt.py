@@ -50,7 +50,7 @@ class CheckedHoldout(Holdout):
     doubts: pd.DataFrame
 
     @classmethod
-    def of(cls, holdout: Holdout, doubts: pd.DataFrame) -> "CheckedHoldout":
+    def of(cls, holdout: Holdout, doubts: pd.DataFrame) -> CheckedHoldout:
         """Without the recordings that nobody has checked."""
         recordings, calls = holdout.recordings, holdout.calls
         if "confidence" in calls:

@@ -31,7 +31,7 @@ class Evaluation:
     @classmethod
     def run(
         cls, detector: Detector, spans: pd.DataFrame, calls: pd.DataFrame, spectrograms: Path
-    ) -> "Evaluation":
+    ) -> Evaluation:
         """`calls` are the true boxes, with `span`, a position in `spans`, and times from its start."""
         frames, durations_s = Frames(spans, spectrograms), spans["duration_s"].to_numpy()
 

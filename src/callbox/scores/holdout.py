@@ -26,7 +26,7 @@ class Holdout:
     spectrograms: Path
 
     @classmethod
-    def read(cls, dataset: str, tables: Path, spectrograms: Path) -> "Holdout":
+    def read(cls, dataset: str, tables: Path, spectrograms: Path) -> Holdout:
         index = read_table(spectrograms / dataset / INDEX).assign(dataset=dataset, start_s=0.0)
         index = index.merge(read_table(tables / dataset / "recordings.parquet"))
         calls = read_table(tables / dataset / "annotations.parquet").assign(dataset=dataset)

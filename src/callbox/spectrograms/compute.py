@@ -44,7 +44,7 @@ def spectrogram_blocks(
         yield from ordered_map(lambda samples: levels(samples, image), stretches, min(threads, len(spans)))
 
 
-def sample_spans(recording: Recording, spans: list[tuple[int, int]]) -> Generator[np.ndarray, None, None]:
+def sample_spans(recording: Recording, spans: list[tuple[int, int]]) -> Generator[np.ndarray]:
     """The samples of each span, with zeros outside the recording. Gaps are skipped, not decoded."""
     stream: Iterator[np.ndarray] | None = None
     held, end = np.empty(0, np.float32), 0  # the last samples decoded, and where they end

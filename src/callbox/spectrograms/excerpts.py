@@ -29,7 +29,7 @@ class Excerpt(NamedTuple):
     frames: int
 
     @classmethod
-    def around(cls, start_s: float, end_s: float, zoom: Zoom, margin: int) -> "Excerpt":
+    def around(cls, start_s: float, end_s: float, zoom: Zoom, margin: int) -> Excerpt:
         """A stretch of time, with `margin` frames on either side."""
         first = int(start_s / zoom.frame_s) - margin
         return cls(zoom, first, int(end_s / zoom.frame_s) + 1 + margin - first)

@@ -48,7 +48,7 @@ class Frames:
     def read(self, threads: int) -> Iterator[np.ndarray]:
         return (self[position] for position in range(len(self)))
 
-    def part(self, first: int, stop: int) -> "Frames":
+    def part(self, first: int, stop: int) -> Frames:
         part, rows = copy.copy(self), slice(first, stop)
         part.dataset, part.row, part.count = self.dataset[rows], self.row[rows], self.count[rows]
         return part

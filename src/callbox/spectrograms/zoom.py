@@ -23,7 +23,7 @@ class Zoom(NamedTuple):
     pool: int
 
     @classmethod
-    def for_calls(cls, length_s: float) -> "Zoom":
+    def for_calls(cls, length_s: float) -> Zoom:
         """The zoom at which a call of this length is CALL_FRAMES wide."""
         samples = length_s * SAMPLE_RATE_HZ / CALL_FRAMES
         pool = math.ceil(samples / MAX_HOP)

@@ -67,7 +67,7 @@ def fit(job: Job) -> tuple[DetectionModel, History]:
     return model.eval(), history
 
 
-def train(job: Job, trainer: type["Trainer"]) -> tuple[dict[str, torch.Tensor], History]:
+def train(job: Job, trainer: type[Trainer]) -> tuple[dict[str, torch.Tensor], History]:
     """The weights to keep. A job that has finished before is not run again."""
     if not is_finished(job.folder):
         with tempfile.TemporaryDirectory(prefix="callbox-") as scratch, ultralytics_switches():

@@ -34,7 +34,7 @@ class Change(NamedTuple):
     before: Row | None
     after: Row | None
 
-    def undone(self) -> "Change":
+    def undone(self) -> Change:
         return Change(self.box, self.after, self.before)
 
 

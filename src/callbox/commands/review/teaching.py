@@ -74,7 +74,7 @@ class Teacher:
         self.jobs: dict[str, Job] = {}
 
     @cached_property
-    def splitter(self) -> "Splitter":
+    def splitter(self) -> Splitter:
         return open_teacher(self.model, "guided")  # type: ignore[return-value]
 
     def teach(self, view: int, again: bool = False) -> Job:
@@ -172,7 +172,9 @@ class Teacher:
 
     def _labelled(self, boxes: pd.DataFrame) -> Labelled:
         with self.session.lock:
-            numbers = list(map(self.tracks.number, boxes["recording"].tolist(), boxes[CHANNEL].tolist()))
+            numbers = list(
+                map(self.tracks.number, boxes["recording"].tolist(), boxes[CHANNEL].tolist(), strict=True)
+            )
         return Labelled(edges(boxes), np.array(numbers, int), np.zeros(len(boxes), int))
 
     def _redo(self, job: Job, batch: list[int], again: bool = False) -> None:

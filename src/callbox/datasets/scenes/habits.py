@@ -27,7 +27,7 @@ class Habit:
     scatter: float
 
     @classmethod
-    def draw(cls, rng: Generator) -> "Habit":
+    def draw(cls, rng: Generator) -> Habit:
         looseness = rng.random() ** 2 if rng.random() < 0.9 else between(rng, 1, 3)
         return cls(
             before=between(rng, 0, 0.25) * looseness,

@@ -29,8 +29,8 @@ class Timbre:
     """As for `canvas.widening`."""
 
     @classmethod
-    def draw(cls, rng: Generator) -> "Timbre":
-        kind = rng.choice(list(TIMBRES), p=list(TIMBRES.values()))
+    def draw(cls, rng: Generator) -> Timbre:
+        kind = str(rng.choice(list(TIMBRES), p=list(TIMBRES.values())))
         is_songbird = rng.random() < 0.75
         hz = (
             np.clip(4000 * 2 ** rng.normal(0, 0.6), 1200, 11_000)
@@ -72,7 +72,7 @@ class CallType:
     @classmethod
     def draw(
         cls, rng: Generator, length_s: float, frame_s: float, timbre: Timbre, octaves: float, gain_db: float
-    ) -> "CallType":
+    ) -> CallType:
         """The longer a call, the likelier it has several notes: a trill of like ones, or a phrase."""
         several = np.interp(np.log(length_s), np.log([0.03, 0.12, 0.4, 1.2]), [0.07, 0.26, 0.47, 0.78])
         count = int(min(log_between(rng, 2, 16), max(2, length_s / 0.018))) if rng.random() < several else 1
@@ -114,7 +114,7 @@ class Species:
     """Of one type of call, before it changes to another."""
 
     @classmethod
-    def draw(cls, rng: Generator, length_s: float, frame_s: float) -> "Species":
+    def draw(cls, rng: Generator, length_s: float, frame_s: float) -> Species:
         style = STYLES[rng.choice(3, p=[0.35, 0.25, 0.4] if length_s < 0.25 else [0.45, 0.4, 0.15])]
         is_song = style == "song"
         count = rng.choice(4, p=[0.55, 0.2, 0.15, 0.1]) + 1

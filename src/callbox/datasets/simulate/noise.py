@@ -18,7 +18,7 @@ class Background:
     insect_hz: float
 
     @classmethod
-    def sample(cls, noises: int, rng: np.random.Generator) -> "Background":
+    def sample(cls, noises: int, rng: np.random.Generator) -> Background:
         slope_db = -rng.uniform(1, 6) * np.log2(KNOTS_HZ / 2000)
         floor_db = np.maximum(slope_db + rng.normal(0, 2.5, len(KNOTS_HZ)), rng.uniform(-14, -4))
         disturbances = rng.choice(DISTURBANCES, noises, replace=False).tolist()

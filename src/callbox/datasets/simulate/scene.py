@@ -34,7 +34,7 @@ class Site:
     peak_db: tuple[float, float] = PEAK_DB
 
     @classmethod
-    def sample(cls, species: int, noises: int, rng: np.random.Generator) -> "Site":
+    def sample(cls, species: int, noises: int, rng: np.random.Generator) -> Site:
         return cls(
             species=[Species.sample(kind, rng) for kind in np.resize(rng.permutation(list(KINDS)), species)],
             background=Background.sample(noises, rng),
@@ -45,7 +45,7 @@ class Site:
             bouts_per_s=rng.uniform(0.2, 0.26),
         )
 
-    def varied(self, rng: np.random.Generator) -> "Site":
+    def varied(self, rng: np.random.Generator) -> Site:
         """With more of what real recordings have: calls of two notes, long echoes and very near birds."""
         species = [TwoNotes.after(one, rng) if rng.random() < TWO_NOTE_SHARE else one for one in self.species]
         return replace(self, species=species, echo_s=log_uniform(rng, (0.02, 0.3)), peak_db=(PEAK_DB[0], 58))

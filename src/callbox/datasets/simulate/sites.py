@@ -34,7 +34,7 @@ def record_site(name: str, plan: SimulatedSite, seed: int, audio: Path) -> tuple
     key = [seed, zlib.crc32(name.encode())]
     rng = np.random.default_rng(key)
     site = Site.sample(plan.species, plan.noises, rng)
-    suffix = rng.choice([".wav", ".flac"])
+    suffix = str(rng.choice([".wav", ".flac"]))
     names = [f"{name}_{number:03}{suffix}" for number in range(1, plan.recordings + 1)]
 
     def record(number: int) -> pd.DataFrame:

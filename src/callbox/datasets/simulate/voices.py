@@ -52,7 +52,7 @@ class Species:
     calls_per_bout: float
 
     @classmethod
-    def sample(cls, kind_name: str, rng: np.random.Generator) -> "Species":
+    def sample(cls, kind_name: str, rng: np.random.Generator) -> Species:
         kind = KINDS[kind_name]
         contour = rng.normal(0, kind.sweep_octaves, rng.integers(2, 6))
         octaves = np.abs(np.log2(np.arange(1, 100) / log_uniform(rng, kind.loudest_harmonic)))
@@ -108,7 +108,7 @@ class TwoNotes(Species):
     gap_s: float
 
     @classmethod
-    def after(cls, first: Species, rng: np.random.Generator) -> "TwoNotes":
+    def after(cls, first: Species, rng: np.random.Generator) -> TwoNotes:
         second = Species.sample(first.name.split()[0], rng)
         second = replace(
             second,

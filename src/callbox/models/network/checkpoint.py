@@ -26,7 +26,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     check_archive(path)
     # Not through torch_safe_load, which drops apostrophes from a path and then looks for the file online.
     try:
-        with warnings.catch_warnings(action="ignore"), _SafeLoad.loading(path):
+        with warnings.catch_warnings(action="ignore"):
+            _SafeLoad.register(path)
             return dict(torch.load(path, map_location="cpu", weights_only=True))
     except Exception as error:  # unpickling a foreign file can raise anything
         raise not_a_model(path, "it is damaged, or holds more than weights") from error

@@ -187,6 +187,6 @@ def load_splitter(path: Path) -> SplitterNetwork:
     network = SplitterNetwork()
     try:
         network.load_state_dict(read_checkpoint(path)["model"])
-    except (RuntimeError, TypeError, KeyError):
+    except RuntimeError, TypeError, KeyError:
         raise not_a_model(path, "it holds no splitter's weights") from None
     return network

@@ -35,7 +35,7 @@ class Mistakes:
     """As `scores.holdout.matches` gives them, plus `is_call`, `missed` and `false`."""
 
     @classmethod
-    def of(cls, model: str, matches: pd.DataFrame) -> "Mistakes":
+    def of(cls, model: str, matches: pd.DataFrame) -> Mistakes:
         is_call, wrong = matches["confidence"].isna(), ~matches["matched"]
         return cls(model, matches.assign(is_call=is_call, missed=wrong & is_call, false=wrong & ~is_call))
 
