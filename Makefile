@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
+PARALLEL := --numprocesses logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 
@@ -21,11 +22,11 @@ test: setup browser
 	.venv/bin/ruff format --check .
 	.venv/bin/lint-imports
 	.venv/bin/mypy src
-	.venv/bin/pytest
+	.venv/bin/pytest $(PARALLEL)
 
 # The tests that need no trained project.
 quick: setup
-	.venv/bin/pytest -m 'not trained'
+	.venv/bin/pytest $(PARALLEL) -m 'not trained'
 
 # The report's tests drive Chromium, and skip where it is absent and cannot be installed.
 browser:

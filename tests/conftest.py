@@ -1,13 +1,19 @@
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
-from projects import ENVIRONMENT, ROOT, TINY, commit, copy_source, run, set_params
+from projects import ENVIRONMENT, ROOT, TINY, commit, copy_of, copy_source, run, set_params
 from windows import sitecustomize
+
+from callbox.project.pipeline import COMMAND, dvc_yaml
 
 WINDOWS_RULES = Path(sitecustomize.__file__)
 ENVIRONMENT["PYTHONPATH"] = str(WINDOWS_RULES.parent)
+# Tests run side by side, and torch's threads would spin on a core that another test needs.
+os.environ["OMP_WAIT_POLICY"] = ENVIRONMENT["OMP_WAIT_POLICY"] = "passive"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -31,6 +37,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any(name.endswith("project") for name in item.fixturenames):
             item.add_marker(pytest.mark.trained)
+    # One worker starts on the longest file, and so trains the project while the others run quick tests.
+    items.sort(key=lambda item: item.path.name != "test_pipeline.py")
 
 
 @pytest.fixture(scope="session")
@@ -42,31 +50,48 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def watch(tmp_path_factory):
+def common(tmp_path_factory, worker_id):
+    """The temporary folder that all workers share."""
+    folder = tmp_path_factory.getbasetemp()
+    return folder if worker_id == "master" else folder.parent
+
+
+@pytest.fixture(scope="session")
+def watch(common, tmp_path_factory):
     """An environment in which every Python process logs each host that it looks up or connects to."""
-    folder = tmp_path_factory.mktemp("watch")
-    (folder / "sitecustomize.py").write_text(WINDOWS_RULES.read_text() + WATCHER)
+    (code := tmp_path_factory.mktemp("watcher") / "sitecustomize.py").write_text(
+        WINDOWS_RULES.read_text() + WATCHER
+    )
+    (folder := common / "watch").mkdir(exist_ok=True)
     (folder / "network.log").touch()
     return {
-        "PYTHONPATH": str(folder),
+        "PYTHONPATH": str(code.parent),
         "NETWORK_LOG": str(folder / "network.log"),
         "XDG_CONFIG_HOME": str(folder),
     }
 
 
 @pytest.fixture(scope="session")
-def project(tmp_path_factory, watch):
+def project(common, tmp_path_factory, watch):
     """This repository with tiny params, run and committed. Tests that change it work on a copy."""
-    folder = tmp_path_factory.mktemp("project")
+    with FileLock(common / "project.lock"):
+        if not (folder := common / "project").exists():
+            build_project(folder, watch)
+    assert (folder / "report.html").exists(), "another worker failed to build the project"
+    return copy_of(folder, tmp_path_factory.mktemp("project"))
+
+
+def build_project(folder, watch):
     copy_source(folder / "src")
     run("git", "init", cwd=folder)
     run("dvc", "init", cwd=folder)
-    for name in ("dvc.yaml", "params.yaml", ".gitignore", ".dvcignore", ".dvc/config"):
+    for name in ("params.yaml", ".gitignore", ".dvcignore", ".dvc/config"):
         shutil.copy(ROOT / name, folder / name)
+    # With digests, as in a user's project. DVC takes seconds a stage to rewrite a lock that lists each file.
+    (folder / "dvc.yaml").write_text(dvc_yaml(from_source=False).replace(COMMAND, "python src/stage.py "))
     set_params(folder, TINY)
     run("dvc", "repro", cwd=folder, env=watch)
     commit(folder)
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,11 @@ from ruamel.yaml import YAML
 ROOT = Path(__file__).resolve().parents[1]
 
 ENVIRONMENT = {
-    **{key: value for key, value in os.environ.items() if not key.startswith(("GIT_", "AWS_"))},
+    **{
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith(("GIT_", "AWS_", "PYTHONDONTWRITE"))
+    },
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
     "DVC_NO_ANALYTICS": "1",
     **{f"GIT_{role}_NAME": "test" for role in ("AUTHOR", "COMMITTER")},

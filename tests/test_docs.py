@@ -1,6 +1,5 @@
 """The docs' commands run, their links lead somewhere, and the reference is that of the code."""
 
-import json
 import re
 import runpy
 import shlex
@@ -10,6 +9,8 @@ import urllib.request
 
 import pytest
 from projects import ENVIRONMENT, QUICK, ROOT, run, set_params, stages_run
+
+import callbox
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -50,8 +51,7 @@ def tutorial_project(tmp_path_factory):
 
 def test_the_tutorial_runs_word_for_word(tutorial_project):
     folder, outputs = tutorial_project
-    scores = json.loads(run("callbox", "score", "calls.txt", "truth.txt", "--json", cwd=folder / "marsh"))
-    assert scores["f1_iou50"] > 0.7
+    assert callbox.score(folder / "marsh/calls.txt", folder / "marsh/truth.txt").f1_iou50 > 0.7
     assert "<canvas" in outputs["review"] or "<script" in outputs["review"]
     assert (folder / "detections/detections.csv").is_file()
     assert (folder / "colleague/models/release/model.onnx").is_file() and not stages_run(outputs["repro"])

@@ -245,10 +245,10 @@ def test_bad_params_stop_dvc_before_training(project, tmp_path, change, named):
     assert named in output and set(stages_run(output)) <= {"check"}
 
 
-def test_stored_files_hold_no_absolute_path(project):
+def test_stored_files_hold_no_absolute_path(project, common):
     for path in [*project.glob("models/*/*"), project / "dvc.lock"]:
         assert not any(
             place in path.read_bytes() for place in (b"/tmp/", b"site-packages", str(ROOT).encode())
         ), path
     for path in project.glob("data/**/*.parquet"):
-        assert str(project) not in pd.read_parquet(path).to_csv()
+        assert str(common) not in pd.read_parquet(path).to_csv()
