@@ -53,7 +53,7 @@ def run(*command, cwd=None, ok=True, env=None):
     )
     output = done.stdout + done.stderr
     assert (done.returncode == 0) == ok, output
-    assert "Traceback" not in output, output
+    assert "Traceback" not in output and "nanobind: leaked" not in output, output
     return output
 
 

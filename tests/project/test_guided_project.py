@@ -13,7 +13,7 @@ from callbox.inference.detector import Detector
 from callbox.models.shipped import SPLITTER
 from callbox.scores.evaluation import Evaluation
 
-QUICK = {"train.init": "random", "train.batch": 4, "train.epochs": 12, "baselines": []}
+QUICK = {"train.init": "random", "train.batch": 4, "train.epochs": 30, "baselines": []}
 
 
 @pytest.fixture(scope="module")

@@ -49,10 +49,15 @@ def _options(
     """Turn boxes around bouts of bird song into one box per call, and detect calls."""
 
 
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch's compiler, which would list its uncollected objects as leaks
+        gc.freeze()
+
+
 def main() -> None:
     # Imports make many objects and no garbage. Looking through them costs 0.2 s, at the start and the end.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes to a pipe in a code page that lacks letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

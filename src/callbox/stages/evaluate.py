@@ -26,6 +26,11 @@ def run(params: Params, name: str) -> None:
     if unchecked := len(whole.recordings) - len(holdout.recordings):
         print(f"{params.holdout}: {unchecked:,} recordings are not scored, since nobody has checked them")
     curves, counts, matches = holdout.score(detector)
+    found, hit = counts[["detections_f1_at_val_threshold", "matches_f1_at_val_threshold"]].sum()
+    print(
+        f"{name}: finds {hit:,} of the {counts['annotations'].sum():,} calls in {params.holdout}, "
+        f"and {found - hit:,} false ones."
+    )
     write_table(curves, out / "curves.parquet")
     write_table(counts, out / "recordings.parquet")
     write_table(matches, out / MATCHES_FILE)

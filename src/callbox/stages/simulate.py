@@ -6,4 +6,8 @@ from callbox.project.params import Params
 
 
 def run(params: Params, name: str) -> None:
-    write_site(name, params.simulate.sites[name], params.simulate.seed, RECORDINGS / name)
+    site = params.simulate.sites[name]
+    write_site(name, site, params.simulate.seed, RECORDINGS / name)
+    print(
+        f"{name}: simulated {site.recordings:,} recordings of {site.seconds:g} s, with {site.labels} labels."
+    )

@@ -11,6 +11,13 @@ from callbox.project.params import Params
 from callbox.project.roles import scored_models
 from callbox.results.summary import summarise
 
+HEADINGS = {
+    "f1_at_val_threshold": "Hold-out F1",
+    "val_f1_iou50": "Validation F1",
+    "threshold": "Threshold",
+    "label_f1": "Label F1",
+}
+
 
 def run(params: Params) -> None:
     counts = {
@@ -27,5 +34,5 @@ def run(params: Params) -> None:
     write_csv(table, HOLDOUT_COUNTS)
     summary = {name: summarise(params, name, counts.get(name)) for name in scored_models(params)}
     write_bytes(json.dumps(summary, indent=2).encode() + b"\n", SUMMARY)
-    for name, entry in summary.items():
-        print(f"{name}: " + ", ".join(f"{key} {value}" for key, value in entry.items()))
+    shown = pd.DataFrame.from_dict(summary, "index").filter(list(HEADINGS)).rename(columns=HEADINGS)
+    print(shown.to_string(na_rep="", float_format="{:.3f}".format), f"All scores are in {SUMMARY}.", sep="\n")
