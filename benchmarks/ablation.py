@@ -143,7 +143,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     work = arguments.folder.resolve()
-    field.build(work / "field", everything=False)
+    field.build(work / "field")
     field.run("dvc", "repro", "--quiet", "init", "labels_calls", cwd=work / "field")
     if not (work / "plain" / INIT / "weights.pt").exists():
         with mock.patch.object(Site, "varied", lambda site, rng: site):

@@ -69,7 +69,7 @@ def train(data, out):
         "val": False,
         "plots": False,
     }
-    model.train(data=data, project=Path(out).resolve(), device=DEVICE, amp=False, **settings)
+    model.train(data=data, project=out, device=DEVICE, amp=False, **settings)
     print(len(model.trainer.train_loader.dataset) / (stamps[3] - stamps[2]))
 
 

@@ -1,6 +1,6 @@
 """Run the published recipe on the field corpus, with the public commands alone.
 
-python benchmarks/field.py DIR [--seed N] [--all]
+python benchmarks/field.py DIR [--seed N]
 """
 
 import argparse
@@ -16,17 +16,11 @@ from ruamel.yaml import YAML
 FIELD = Path(__file__).resolve().parents[2] / "shared" / "field"
 
 # Each dataset's annotations, and its other options.
-CORE = {
+DATASETS = {
     "calls": ("annotations", ["--level", "call"]),
     "bouts": ("annotations.csv", ["--level", "bout", "--truth", FIELD / "bouts" / "truth"]),
     "noise": (None, ["--level", "background"]),
     "unseen": ("annotations", ["--level", "call", "--holdout"]),
-}
-OTHERS = {
-    "songs": ("annotations", ["--level", "bout"]),
-    "donana": ("annotations.csv", ["--level", "bout"]),
-    # Its events are calls, but without frequencies. All of its files were listened to.
-    "nips4bplus": ("annotations.csv", ["--level", "bout", "--where", "taxon=bird", "--unlisted-silent"]),
 }
 
 
@@ -38,7 +32,7 @@ def run(*command: object, cwd: Path | None = None, quiet: bool = False) -> None:
         sys.exit(f"{done.stderr or ''}`{' '.join(words)}` failed")
 
 
-def build(folder: Path, everything: bool, **train: object) -> None:
+def build(folder: Path, **train: object) -> None:
     """Make the project unless it is there, so that another seed reuses spectrograms and pretraining."""
     if not FIELD.is_dir():
         sys.exit(f"The field corpus is not in {FIELD}")
@@ -46,10 +40,9 @@ def build(folder: Path, everything: bool, **train: object) -> None:
         run("callbox", "init", folder, quiet=True)
     yaml = YAML()
     added = set(yaml.load(folder / "params.yaml")["datasets"])
-    wanted = CORE | OTHERS if everything else CORE
-    if added - set(wanted):
-        sys.exit(f"{folder} holds other datasets: {', '.join(sorted(added - set(wanted)))}")
-    for name, (tables, options) in wanted.items():
+    if added - set(DATASETS):
+        sys.exit(f"{folder} holds other datasets: {', '.join(sorted(added - set(DATASETS)))}")
+    for name, (tables, options) in DATASETS.items():
         if name not in added:
             annotations = ["--annotations", FIELD / name / tables] if tables else []
             run(
@@ -74,10 +67,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--seed", type=int, default=0, help="train.seed")
-    parser.add_argument("--all", action="store_true", help="add songs, donana and nips4bplus")
     arguments = parser.parse_args()
     started = time.perf_counter()
-    build(arguments.folder, arguments.all, seed=arguments.seed)
+    build(arguments.folder, seed=arguments.seed)
     run("dvc", "repro", cwd=arguments.folder)
     print(json.dumps(json.loads((arguments.folder / "metrics" / "summary.json").read_text()), indent=2))
     print(f"{(time.perf_counter() - started) / 60:.1f} minutes")

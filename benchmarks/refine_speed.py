@@ -3,6 +3,7 @@
 import io
 import subprocess
 import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -23,18 +24,8 @@ def speed(teacher: Path, work: Path) -> None:
     def measure(name, bouts, folder, *options, released=False, repeats=REPEATS):
         runs = []
         for _ in range(repeats):
-            (work / "calls.csv").unlink(missing_ok=True)
-            command = [
-                "-m",
-                "callbox",
-                "refine",
-                bouts,
-                "--audio",
-                folder,
-                "-o",
-                work / "calls.csv",
-                *options,
-            ]
+            out = Path(tempfile.mkdtemp(dir=work), "calls.csv")
+            command = ["-m", "callbox", "refine", bouts, "--audio", folder, "-o", out, *options]
             runs.append(process(*command, cwd=work / "src" if released else work)[:2])
         print("{:50} {:6.2f} s {:6.0f} MB".format(name, *np.median(runs, axis=0)), flush=True)
 

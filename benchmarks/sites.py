@@ -43,7 +43,7 @@ def by_function(site, model=None, **options):
 
 def teacher(folder):
     """Teacher 1 of field.py, which knows the species of `nocturnal`."""
-    field.build(folder / "field", False, seed=0)
+    field.build(folder / "field", seed=0)
     field.run("dvc", "repro", "train_calls", cwd=folder / "field", quiet=True)
     return folder / "field/models/calls/model.onnx"
 
