@@ -112,7 +112,10 @@ def remove(name: Annotated[str, Argument(help="The dataset's name.")]) -> None:
 
 @needs_extra("callbox check")
 def check() -> None:
-    """Check params.yaml of the project in this folder, and undo an `add` or `remove` that was killed."""
+    """Check the params.yaml of the project in this folder.
+
+    It also undoes an `add` or `remove` that was killed.
+    """
     from callbox.project.changes import one_at_a_time
     from callbox.stages.runner import run_stage
 
@@ -123,7 +126,10 @@ def check() -> None:
 
 @needs_extra("callbox upgrade")
 def upgrade() -> None:
-    """Bring the project in this folder up to the installed callbox, and say what will rerun."""
+    """Bring the project in this folder up to date.
+
+    It says what the installed callbox will rerun.
+    """
     from callbox.project.reruns import coming_reruns
     from callbox.project.upgrade import upgrade_project
 

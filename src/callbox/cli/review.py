@@ -29,7 +29,10 @@ def review(
     port: Annotated[int, Option(min=0, max=65535, help="Default: any free one.", show_default=False)] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the page's address.")] = False,
 ) -> None:
-    """See, hear and correct calls in the browser, and teach the splitter with your corrections."""
+    """See, hear and correct calls in the browser.
+
+    Your corrections teach the splitter.
+    """
     from callbox.commands.review.opening import open_dataset, open_table, show
     from callbox.commands.review.overview import progress
     from callbox.commands.review.views import Filter

@@ -7,7 +7,10 @@ from typer import Argument
 
 
 def sample(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
-    """Write simulated recordings with their bouts, examples and true calls, to try callbox on."""
+    """Write simulated files to try callbox on.
+
+    They are recordings with their bouts, examples and true calls.
+    """
     from callbox.commands.sample import write_sample
 
     write_sample(folder)

@@ -81,7 +81,7 @@ def export(
     channel: Channel = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write calls as images for ultralytics and others, or as sound files."""
+    """Write calls as YOLO or COCO images, or as sound files."""
     from callbox.commands import exporting
 
     result = exporting.export(
