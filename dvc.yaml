@@ -393,6 +393,7 @@ stages:
       - src/callbox/datasets/scenes/surroundings.py
       - src/callbox/datasets/settings.py
       - src/callbox/datasets/store.py
+      - src/callbox/datasets/training_calls.py
       - src/callbox/inference/detector.py
       - src/callbox/inference/fusion.py
       - src/callbox/models/integrity.py
@@ -667,10 +668,12 @@ stages:
         - src/callbox/datasets/splits.py
         - src/callbox/datasets/store.py
         - src/callbox/datasets/tables.py
+        - src/callbox/datasets/training_calls.py
         - src/callbox/inference/detector.py
         - src/callbox/inference/fusion.py
         - src/callbox/inference/proposals.py
         - src/callbox/inference/splitter.py
+        - src/callbox/labels/borrowing.py
         - src/callbox/labels/call_lengths.py
         - src/callbox/labels/calls.py
         - src/callbox/labels/consensus.py

@@ -92,6 +92,28 @@ def test_call_labels_fine_tune_the_splitter_once(bouts_project, sites, tmp_path)
     assert stages_run(run("dvc", "repro", "refine@round1", cwd=copy)) == ["refine@round1"]
 
 
+def test_call_labels_are_examples_for_bouts_of_their_label(bouts_project, sites, tmp_path):
+    """Only those that train, and so neither validation's nor the hold-out's."""
+    marsh, project = sites / "marsh", tmp_path / "project"
+    truth = pd.read_csv(marsh / "truth/calls.csv")
+    label = truth["label"].mode()[0]
+    calls = pd.DataFrame({"start_s": [1.0, 4.0, 7.0], "label": label.upper()})
+    run("callbox", "init", project)
+    options = ["--audio", marsh / "audio", "--annotations", marsh / "annotations", "--level", "bout"]
+    run("callbox", "add", "marsh", *options, cwd=project)
+    for name, length_s, more in [("ridge", 0.123, []), ("summit", 0.9, ["--holdout"])]:
+        names = pd.DataFrame({"recording": sorted(path.name for path in (sites / name / "audio").iterdir())})
+        table = names.merge(calls.assign(end_s=calls["start_s"] + length_s), "cross")
+        table.to_csv(tmp_path / "calls.csv", index=False)
+        options = ["--audio", sites / name / "audio", "--annotations", "../calls.csv", "--level", "call"]
+        run("callbox", "add", name, *options, *more, cwd=project)
+    set_params(project, QUICK | SHORT_TUNING | {"train.teacher_epochs": 1})
+    said = run("dvc", "repro", "refine@round1", cwd=project)
+    training = LabelSet.read(project / "data/labels/calls").used_for("train")["recording"].nunique()
+    assert 0 < training < 10 and f"{label}: calls of 0.12 s, from {3 * training} examples." in said
+    assert said.count(" examples.") == 1 and "as estimated" in said
+
+
 def test_a_model_file_teaches_and_is_a_dependency(bouts_project, project, model, tmp_path):
     copy = copy_of(bouts_project, tmp_path)
     set_params(copy, {"rule.method": "consensus", "spectrogram.bands": 64})

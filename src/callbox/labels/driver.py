@@ -11,6 +11,8 @@ from callbox.core.geometry import EDGES, at_least
 from callbox.datasets.clips import WHOLE, cut, outlines, recording_numbers
 from callbox.datasets.labelset import LabelSet
 from callbox.datasets.store import Store
+from callbox.datasets.training_calls import training_calls
+from callbox.labels.borrowing import with_borrowed_examples
 from callbox.labels.calls import Bouts, Calls, Guide
 from callbox.labels.fused_clips import published_calls
 from callbox.labels.guide import make_guide
@@ -41,6 +43,7 @@ def relabel(
     teacher: Callable[[], Teacher],
     proposals: Callable[[], pd.DataFrame],
     store: Store,
+    call_labels: LabelSet | None = None,
 ) -> Relabelled:
     """Put call boxes in place of the human boxes of bout-labelled clips.
 
@@ -50,9 +53,10 @@ def relabel(
         teacher: Opens the teacher. Only a method that masks calls it.
         proposals: Reads the teacher's boxes in these clips. Only the published rule calls it.
         store: The project's spectrograms, recordings and examples.
+        call_labels: The guided method takes examples from their training clips.
     """
     if rule.masks:
-        return _by_annotation(bouts, teacher(), store, rule)
+        return _by_annotation(bouts, teacher(), store, rule, call_labels)
     return _by_clip(bouts, proposals(), rule)
 
 
@@ -64,7 +68,9 @@ def _by_clip(bouts: LabelSet, proposals: pd.DataFrame, rule: Rule) -> Relabelled
     return LabelSet(bouts.clips, boxes), result.outcomes
 
 
-def _by_annotation(bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule) -> Relabelled:
+def _by_annotation(
+    bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule, call_labels: LabelSet | None
+) -> Relabelled:
     """Decided on whole annotations and only then cut into clips, so that overlapping clips agree."""
     clips = bouts.clips.assign(number=recording_numbers(bouts.clips))
     recordings = outlines(clips, ["number", "dataset", "recording"])
@@ -75,7 +81,9 @@ def _by_annotation(bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule) 
     found, outcome = [], np.full(len(annotations), "", object)
     # One dataset at a time, since a label may mean another kind of call in the next.
     for dataset, own in annotations.groupby("dataset") if len(annotations) else [("", annotations)]:
-        calls, outcome[own.index] = _in_dataset(str(dataset), own, recordings, teacher, store, rule)
+        calls, outcome[own.index] = _in_dataset(
+            str(dataset), own, recordings, teacher, store, rule, call_labels
+        )
         source = own.drop(columns=EDGES).take(calls["annotation"].to_numpy()).reset_index(drop=True)
         found.append(calls.drop(columns="annotation").join(source))
     whole = pd.concat(found, ignore_index=True).sort_values("number", kind="stable", ignore_index=True)
@@ -91,7 +99,13 @@ def _by_annotation(bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule) 
 
 
 def _in_dataset(
-    name: str, annotations: pd.DataFrame, recordings: pd.DataFrame, teacher: Teacher, store: Store, rule: Rule
+    name: str,
+    annotations: pd.DataFrame,
+    recordings: pd.DataFrame,
+    teacher: Teacher,
+    store: Store,
+    rule: Rule,
+    call_labels: LabelSet | None,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The boxes in one dataset's annotations, with the examples that lie in them, and the outcomes."""
     used, number = np.unique(annotations["number"], return_inverse=True)
@@ -103,7 +117,8 @@ def _in_dataset(
         names = pd.Index([*recordings["recording"], *examples["recording"]]).unique()
         examples["number"] = names.get_indexer(pd.Index(examples["recording"]))
         audio = store.open_recordings(name, names.tolist())
-        return make_guide(annotations.assign(number=number), examples, audio, store.call_length_s(name))
+        own = make_guide(annotations.assign(number=number), examples, audio, store.call_length_s(name))
+        return with_borrowed_examples(own, training_calls(call_labels), store) if call_labels else own
 
     source = partial(store.frames, image=teacher.image)
     calls = find_calls(

@@ -27,7 +27,8 @@ def run(params: Params, name: str) -> None:
     proposals = partial(read_table, PROPOSALS / f"{name}.parquet")
     bouts = everything.of(training_sets(params, "bout"))
     store = Store(params.datasets, params.spectrogram)
-    method = partial(relabel, rule=rule, teacher=teacher, proposals=proposals, store=store)
+    calls = everything.of(training_sets(params, "call"))
+    method = partial(relabel, rule=rule, teacher=teacher, proposals=proposals, store=store, call_labels=calls)
     decided = optional_table(DECISIONS_FILE, training_sets(params, "bout"))
     refined, outcomes = relabel_corrected(bouts, decided, method, rule, params.spectrogram)
 

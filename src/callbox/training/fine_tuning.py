@@ -8,11 +8,12 @@ import pandas as pd
 from callbox.audio.recording import Recording
 from callbox.core.geometry import EDGES, simultaneous
 from callbox.core.image import CLIP_S
-from callbox.datasets.clips import WHOLE, recording_numbers
+from callbox.datasets.clips import recording_numbers
 from callbox.datasets.labelset import LabelSet
 from callbox.datasets.scenes.recorded import recorded_scenes
 from callbox.datasets.scenes.scene import FRAMES
 from callbox.datasets.store import Store
+from callbox.datasets.training_calls import training_calls
 from callbox.models.network.checkpoint import blend
 from callbox.models.network.splitter import load_splitter, save_splitter
 from callbox.models.schedule import SplitterSchedule
@@ -53,8 +54,7 @@ def fine_tune(settings: SplitterSchedule, labels: Path, store: Store, out: Path)
 
 def teaching_calls(labels: LabelSet) -> pd.DataFrame:
     """The whole calls that train. A `clear` one is far from any unsure box: scenes have no masks."""
-    boxes = labels.boxes.join(labels.used_for("train")[["dataset", "recording"]], on="clip", how="inner")
-    calls = boxes.groupby(["dataset", "recording", "annotation", "label"], as_index=False).agg(WHOLE)
+    calls = training_calls(labels)
     unsure = labels.clips[labels.clips["clip"].isin(labels.unsure_clips())]
     length_s = (
         (calls["end_s"] - calls["start_s"]).groupby([calls["dataset"], calls["label"]]).transform("median")
