@@ -50,7 +50,7 @@ def large_table(folder: Path, rows: int, repeats: int) -> None:
         read_s = best_s(partial(read_annotations, path), repeats)
         print(
             f"{format}, {rows:,} rows: write {write_s:.2f} s, read {read_s:.2f} s, "
-            f"pandas.read_csv {pandas_s:.2f} s, ratio {read_s / pandas_s:.2f} (target: at most 3)"
+            f"pandas.read_csv {pandas_s:.2f} s, ratio {read_s / pandas_s:.2f}"
         )
 
 
