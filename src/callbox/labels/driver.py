@@ -11,7 +11,6 @@ from callbox.core.geometry import EDGES, at_least
 from callbox.datasets.clips import WHOLE, cut, outlines, recording_numbers
 from callbox.datasets.labelset import LabelSet
 from callbox.datasets.store import Store
-from callbox.datasets.training_calls import training_calls
 from callbox.labels.borrowing import with_borrowed_examples
 from callbox.labels.calls import Bouts, Calls, Guide
 from callbox.labels.fused_clips import published_calls
@@ -43,7 +42,7 @@ def relabel(
     teacher: Callable[[], Teacher],
     proposals: Callable[[], pd.DataFrame],
     store: Store,
-    call_labels: LabelSet | None = None,
+    call_labels: Callable[[], pd.DataFrame] | None = None,
 ) -> Relabelled:
     """Put call boxes in place of the human boxes of bout-labelled clips.
 
@@ -53,7 +52,7 @@ def relabel(
         teacher: Opens the teacher. Only a method that masks calls it.
         proposals: Reads the teacher's boxes in these clips. Only the published rule calls it.
         store: The project's spectrograms, recordings and examples.
-        call_labels: The guided method takes examples from their training clips.
+        call_labels: Gives the call labels' `training_calls`. Only the guided method calls it, for examples.
     """
     if rule.masks:
         return _by_annotation(bouts, teacher(), store, rule, call_labels)
@@ -69,7 +68,11 @@ def _by_clip(bouts: LabelSet, proposals: pd.DataFrame, rule: Rule) -> Relabelled
 
 
 def _by_annotation(
-    bouts: LabelSet, teacher: Teacher, store: Store, rule: Rule, call_labels: LabelSet | None
+    bouts: LabelSet,
+    teacher: Teacher,
+    store: Store,
+    rule: Rule,
+    call_labels: Callable[[], pd.DataFrame] | None,
 ) -> Relabelled:
     """Decided on whole annotations and only then cut into clips, so that overlapping clips agree."""
     clips = bouts.clips.assign(number=recording_numbers(bouts.clips))
@@ -105,7 +108,7 @@ def _in_dataset(
     teacher: Teacher,
     store: Store,
     rule: Rule,
-    call_labels: LabelSet | None,
+    call_labels: Callable[[], pd.DataFrame] | None,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The boxes in one dataset's annotations, with the examples that lie in them, and the outcomes."""
     used, number = np.unique(annotations["number"], return_inverse=True)
@@ -118,7 +121,7 @@ def _in_dataset(
         examples["number"] = names.get_indexer(pd.Index(examples["recording"]))
         audio = store.open_recordings(name, names.tolist())
         own = make_guide(annotations.assign(number=number), examples, audio, store.call_length_s(name))
-        return with_borrowed_examples(own, training_calls(call_labels), store) if call_labels else own
+        return with_borrowed_examples(own, call_labels(), store) if call_labels else own
 
     source = partial(store.frames, image=teacher.image)
     calls = find_calls(

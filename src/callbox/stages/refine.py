@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import pandas as pd
 
@@ -11,6 +11,7 @@ from callbox.core.paths import CLIPS, DECISIONS_FILE, LABELS, PROPOSALS
 from callbox.datasets.labelset import OUTCOMES_FILE, LabelSet
 from callbox.datasets.store import Store
 from callbox.datasets.tables import optional_table
+from callbox.datasets.training_calls import training_calls
 from callbox.labels.corrected import relabel_corrected
 from callbox.labels.driver import relabel
 from callbox.labels.outcomes import in_training, unreplaced_share
@@ -27,7 +28,7 @@ def run(params: Params, name: str) -> None:
     proposals = partial(read_table, PROPOSALS / f"{name}.parquet")
     bouts = everything.of(training_sets(params, "bout"))
     store = Store(params.datasets, params.spectrogram)
-    calls = everything.of(training_sets(params, "call"))
+    calls = cache(lambda: training_calls(everything.of(training_sets(params, "call"))))
     method = partial(relabel, rule=rule, teacher=teacher, proposals=proposals, store=store, call_labels=calls)
     decided = optional_table(DECISIONS_FILE, training_sets(params, "bout"))
     refined, outcomes = relabel_corrected(bouts, decided, method, rule, params.spectrogram)
