@@ -59,13 +59,12 @@ def common(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def watch(common, tmp_path_factory):
     """An environment in which every Python process logs each host that it looks up or connects to."""
-    (code := tmp_path_factory.mktemp("watcher") / "sitecustomize.py").write_text(
-        WINDOWS_RULES.read_text() + WATCHER
-    )
+    code = tmp_path_factory.mktemp("watcher")
+    (code / "sitecustomize.py").write_text(WINDOWS_RULES.read_text() + WATCHER)
     (folder := common / "watch").mkdir(exist_ok=True)
     (folder / "network.log").touch()
     return {
-        "PYTHONPATH": str(code.parent),
+        "PYTHONPATH": str(code),
         "NETWORK_LOG": str(folder / "network.log"),
         "XDG_CONFIG_HOME": str(folder),
     }

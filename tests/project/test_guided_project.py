@@ -92,7 +92,7 @@ def test_call_labels_fine_tune_the_splitter_once(bouts_project, sites, tmp_path)
     assert stages_run(run("dvc", "repro", "refine@round1", cwd=copy)) == ["refine@round1"]
 
 
-def test_call_labels_are_examples_for_bouts_of_their_label(bouts_project, sites, tmp_path):
+def test_call_labels_are_examples_for_bouts_of_their_label(sites, tmp_path):
     """Only those that train, and so neither validation's nor the hold-out's."""
     marsh, project = sites / "marsh", tmp_path / "project"
     truth = pd.read_csv(marsh / "truth/calls.csv")
