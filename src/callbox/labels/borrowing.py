@@ -18,8 +18,10 @@ def with_borrowed_examples(guide: Guide, calls: pd.DataFrame, store: Store) -> G
 
     `calls` are as `training_calls` gives them. A call length that the user has given prevails.
     """
-    wanted = {folded(name): k for k, name in enumerate(guide.names) if name and k not in guide.examples.label}
-    lent = calls.assign(label=calls["label"].map(folded).map(wanted))[calls["drawn"]].dropna(subset="label")
+    names = pd.Series(guide.names, dtype="str").drop(guide.examples.label, errors="ignore")
+    wanted = names[names != ""].map(folded).rename_axis("label").reset_index(name="name")
+    lent = calls.assign(name=calls["label"].map(folded))[calls["drawn"]].drop(columns="label")
+    lent = lent.merge(wanted, on="name")
     if guide.call_length_s or lent.empty:
         return guide
     chosen = [evenly(rows, MOST_BORROWED) for rows in rows_by(lent["label"].to_numpy(int)).values()]

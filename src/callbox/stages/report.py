@@ -10,6 +10,7 @@ from callbox.results.report.sections import read_report
 def run(params: Params) -> None:
     report = read_report(params)
     write_bytes(render(report).encode(), REPORT)
-    print(report.verdict.headline, *report.verdict.sentences, *report.labels.sentences, sep="\n")
+    verdict = report.verdict
+    print(verdict.headline, *verdict.sentences, verdict.caveat, *report.labels.sentences, sep="\n")
     print(f"Next, open {REPORT}. To find calls in your recordings:")
     print(f"  callbox detect AUDIO --model {(MODELS / 'release/model.onnx').as_posix()} -o detections")
