@@ -3,6 +3,7 @@ import pytest
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import butter, sosfilt
 
 from callbox.audio.recording import open_recording
 from callbox.core.image import FRAME_S, HOP, SAMPLE_RATE_HZ, Image
@@ -43,6 +44,18 @@ def test_a_step_in_gain_changes_nothing_but_its_own_moment(step_s, gain_db):
     plain = sound(20, [(start_s, start_s + 0.3) for start_s in range(20)])
     stepped = plain.copy()
     stepped[round(step_s * SAMPLE_RATE_HZ) :] *= 10 ** (gain_db / 20)
+    apart = apart_db(levels(plain, Image()), levels(stepped, Image()))
+    assert (apart > 1.5).sum() * FRAME_S < 0.1
+
+
+@pytest.mark.parametrize("gain_db", [-20, 20])
+@pytest.mark.parametrize("car_s", [5, 40])
+def test_a_passing_car_does_not_share_the_floor_of_a_raised_gain(car_s, gain_db):
+    plain = sound(60)
+    rumble = sosfilt(butter(8, 900, fs=SAMPLE_RATE_HZ, output="sos"), sound(12, seed=1))
+    plain[car_s * SAMPLE_RATE_HZ :][: len(rumble)] += 200 * rumble
+    stepped = plain.copy()
+    stepped[30 * SAMPLE_RATE_HZ :] *= 10 ** (gain_db / 20)
     apart = apart_db(levels(plain, Image()), levels(stepped, Image()))
     assert (apart > 1.5).sum() * FRAME_S < 0.1
 

@@ -51,8 +51,8 @@ def find_floor(power: np.ndarray, frame_s: float, image: Image, step: int = 1) -
     # The highest band comes first.
     first = min(int((image.hz_at(np.arange(image.bands)) > COMMON_HZ).sum()), image.bands * 3 // 4)
     common = power[first:]
-    level = _without_peaks(_level(common)[sounding], round(LOUDER_S / frame_s / 2))
-    groups = _groups(common, sounding, level)
+    reach = round(LOUDER_S / frame_s / 2)
+    groups = _groups(common, sounding, _without_peaks(_level(common)[sounding], reach), 2 * reach + 1)
     floors: list[np.ndarray] = []
     for frames in groups:
         length_s = len(frames) * frame_s
@@ -86,16 +86,28 @@ def _running(extreme: np.ufunc, values: np.ndarray, reach: int) -> np.ndarray:
     return values
 
 
-def _groups(common: np.ndarray, frames: np.ndarray, level: np.ndarray) -> list[np.ndarray]:
-    """Split the frames in the middle of their levels, while the two floors are apart. Loudest first."""
+def _groups(common: np.ndarray, frames: np.ndarray, level: np.ndarray, reach: int) -> list[np.ndarray]:
+    """Set apart each stretch above the middle of the levels whose floor is a step up. The rest comes last.
+
+    Each is judged alone, against the `reach` frames on either side: a passing car is as loud as a raised
+    gain, and has quite another floor.
+    """
     lowest, highest = float(level.min()), float(level.max())
     if highest < STEP * lowest:
         return [frames]
-    is_loud = level > np.sqrt(lowest * highest)
-    quiet, loud = (noise_floor(common.take(frames[side], axis=1)) for side in (~is_loud, is_loud))
-    if (loud > STEP * quiet).mean() < STEP_SHARE:
-        return [frames]
-    return [part for side in (is_loud, ~is_loud) for part in _groups(common, frames[side], level[side])]
+    middle = math.sqrt(lowest * highest)
+    is_loud, apart = level > middle, []
+    for first, stop in np.flatnonzero(np.diff(is_loud, prepend=False, append=False)).reshape(-1, 2):
+        near = slice(max(first - reach, 0), stop + reach)
+        own, around = (
+            common.take(side, axis=1) for side in (frames[first:stop], frames[near][~is_loud[near]])
+        )
+        if (noise_floor(own) > STEP * noise_floor(around)).mean() >= STEP_SHARE:
+            apart.append(np.arange(first, stop))
+    if not apart:  # they are sounds, which may hide a smaller step
+        return _groups(common, frames, np.minimum(level, middle), reach)
+    rest = np.delete(np.arange(len(frames)), np.concatenate(apart))
+    return [part for side in (*apart, rest) for part in _groups(common, frames[side], level[side], reach)]
 
 
 def _lowered_to_pauses(floor: np.ndarray, power: np.ndarray, pause: int) -> np.ndarray:
