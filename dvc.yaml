@@ -35,6 +35,7 @@ stages:
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/network/splitter.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/models/network/transfer.py
       - src/callbox/models/prompts.py
       - src/callbox/models/shipped.py
@@ -333,6 +334,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/models/network/transfer.py
       - src/callbox/models/schedule.py
       - src/callbox/scores/matching.py
@@ -406,6 +408,7 @@ stages:
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
       - src/callbox/models/network/splitter.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/models/prompts.py
       - src/callbox/models/schedule.py
       - src/callbox/models/shipped.py
@@ -472,6 +475,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/models/schedule.py
       - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py
@@ -534,6 +538,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/models/schedule.py
         - src/callbox/project/roles.py
         - src/callbox/scores/evaluation.py
@@ -598,6 +603,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/project/roles.py
         - src/callbox/spectrograms/compute.py
         - src/callbox/spectrograms/floor.py
@@ -703,6 +709,7 @@ stages:
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
         - src/callbox/models/network/splitter.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/models/prompts.py
         - src/callbox/models/shipped.py
         - src/callbox/models/weights/splitter.onnx
@@ -764,6 +771,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/models/schedule.py
         - src/callbox/project/roles.py
         - src/callbox/project/rounds.py
@@ -819,6 +827,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/scores/doubt.py
       - src/callbox/scores/evaluation.py
       - src/callbox/scores/holdout.py
@@ -861,6 +870,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/scores/doubt.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
@@ -903,6 +913,7 @@ stages:
         - src/callbox/models/network/compact.yaml
         - src/callbox/models/network/devices.py
         - src/callbox/models/network/model.py
+        - src/callbox/models/network/swift.yaml
         - src/callbox/scores/doubt.py
         - src/callbox/scores/evaluation.py
         - src/callbox/scores/holdout.py
@@ -966,6 +977,7 @@ stages:
       - src/callbox/models/network/compact.yaml
       - src/callbox/models/network/devices.py
       - src/callbox/models/network/model.py
+      - src/callbox/models/network/swift.yaml
       - src/callbox/models/schedule.py
       - src/callbox/project/roles.py
       - src/callbox/scores/evaluation.py

@@ -89,7 +89,7 @@ rounds:
 release:
   labels: round2
 train:
-  network: compact
+  network: swift
   init: random
   seed: 0
   epochs: 10

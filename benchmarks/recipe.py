@@ -1,9 +1,9 @@
 """Does the recipe pay on real calls? Each method's detector on the NIPS4B corpus, with the public commands.
 
-python benchmarks/recipe.py DIR [--seed N] [--network yolo11s]
+python benchmarks/recipe.py DIR [--seed N] [--network NAME ...] [--minutes M]
 
 Run it with several seeds in one DIR: it reuses what does not depend on the seed, and reports on all so far.
-Another network trains only on the call labels and on those of the default method.
+With --network, each that is named trains only on the call labels and on those of the default method.
 """
 
 import argparse
@@ -20,12 +20,14 @@ from field import FIELD, run
 from methods import interval
 from ruamel.yaml import YAML
 
+from callbox.models.schedule import Pretrain
 from callbox.project.presets import params_yaml
 
 AUDIO, SITE = FIELD / "nips4bplus" / "audio", FIELD.parent / "sites" / "nips4b"
 CALL_LABELLED_FILES = 50
 METHODS = ["published", "consensus", "guided"]
-PRESET_OF = {"compact": "empty", "yolo11s": "published"}  # with the image and learning rate that suit it
+# Whose learning rate and window suit each network.
+PRESET_OF = {"swift": "empty", "compact": "empty", "yolo11s": "published"}
 HEADLINE = "f1_at_val_threshold"
 
 
@@ -67,17 +69,17 @@ def create(folder: Path) -> None:
             )
 
 
-def configure(folder: Path, seed: int, network: str) -> None:
+def configure(folder: Path, seed: int, network: str | None, minutes: float) -> None:
     yaml = YAML()
     params = yaml.load(folder / "params.yaml")
-    preset = yaml.load(params_yaml(PRESET_OF[network]))
-    params["spectrogram"] = preset["spectrogram"]
-    params["train"].update(seed=seed, network=network, lr=preset["train"]["lr"])
+    train = yaml.load(params_yaml(PRESET_OF.get(network, "empty")))["train"]
+    params["train"].update(seed=seed, network=network or train["network"])
+    params["train"].update(lr=train["lr"], window_s=train["window_s"])
+    params["pretrain"]["minutes"] = minutes
     params["release"]["labels"] = params["rule"]["method"]
     rounds = {method: {"teacher": "calls", "rule": {"method": method}} for method in METHODS}
-    rounds["second"] = {"teacher": "guided", "rule": {"method": "consensus"}}
-    params["rounds"] = rounds if network == "compact" else {"guided": rounds["guided"]}
-    params["baselines"] = ["ceiling"] if network == "compact" else []
+    params["rounds"] = {"guided": rounds["guided"]} if network else rounds
+    params["baselines"] = [] if network else ["ceiling"]
     yaml.dump(params, folder / "params.yaml")
 
 
@@ -89,7 +91,7 @@ def report(summaries: list[dict]) -> None:
     print(
         "| Model | F1 | Over `calls`, paired | F1 at the best threshold | Label F1 |\n|---|---|---|---|---|"
     )
-    for model in ["calls", *METHODS, "second", "ceiling"]:
+    for model in ["calls", *METHODS, "ceiling"]:
         cells = [interval(values(model)), interval(values(model) - values("calls"))]
         cells += [f"{values(model, measure).mean():.3f}" for measure in ("f1_iou50", "label_f1")]
         print(f"| `{model}` | {' | '.join(cells)} |")
@@ -97,34 +99,39 @@ def report(summaries: list[dict]) -> None:
     print(f"\n`guided` goes {gain / room:.0%} of the way from `calls` to `ceiling`.")
 
 
-def report_networks(seeds: Path) -> None:
-    shared = [
-        path.name for path in sorted(seeds.glob("yolo11s/*.json")) if (seeds / "compact" / path.name).exists()
-    ]
-    for model in ("calls", "guided") if shared else ():
-        small, large = (
-            np.array([json.loads((seeds / network / name).read_text())[model][HEADLINE] for name in shared])
-            for network in PRESET_OF
-        )
-        print(f"`{model}` as YOLO11s: {interval(large)}, and over compact {interval(large - small)}")
+def report_networks(summaries: dict[str, list[dict]]) -> None:
+    print(
+        "\n| Network | Seeds | `calls` | `guided` | `guided` at the best threshold |\n|---|---|---|---|---|"
+    )
+    for network, own in summaries.items():
+        columns = [("calls", HEADLINE), ("guided", HEADLINE), ("guided", "f1_iou50")]
+        means = (np.mean([summary[model][measure] for summary in own]) for model, measure in columns)
+        print(f"| `{network}` | {len(own)} | {' | '.join(f'{mean:.3f}' for mean in means)} |")
+
+
+def summaries(folder: Path, seed: int, network: str | None, minutes: float) -> list[dict]:
+    """Of this seed, and of the others that have run with the same settings."""
+    configure(folder, seed, network, minutes)
+    run("dvc", "repro", "summary", cwd=folder)
+    (seeds := folder / "seeds" / f"{network or 'methods'}-{minutes:g}").mkdir(parents=True, exist_ok=True)
+    shutil.copy(folder / "metrics" / "summary.json", seeds / f"{seed}.json")
+    return [json.loads(path.read_text()) for path in sorted(seeds.glob("*.json"))]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", metavar="DIR", type=Path)
     parser.add_argument("--seed", type=int, default=0, help="train.seed")
-    parser.add_argument("--network", choices=PRESET_OF, default="compact", help="train.network")
+    parser.add_argument("--network", nargs="+", choices=PRESET_OF, help="compare these, and not the methods")
+    parser.add_argument("--minutes", type=float, default=Pretrain().minutes, help="pretrain.minutes")
     arguments = parser.parse_args()
-    folder = arguments.folder.resolve()
+    folder, seed, minutes = arguments.folder.resolve(), arguments.seed, arguments.minutes
     if not (folder / "params.yaml").exists():
         create(folder)
-    configure(folder, arguments.seed, arguments.network)
-    run("dvc", "repro", "summary", cwd=folder)
-    (seeds := folder / "seeds" / arguments.network).mkdir(parents=True, exist_ok=True)
-    shutil.copy(folder / "metrics" / "summary.json", seeds / f"{arguments.seed}.json")
-    if compact := sorted(seeds.parent.glob("compact/*.json")):
-        report([json.loads(path.read_text()) for path in compact])
-    report_networks(seeds.parent)
+    if arguments.network:
+        report_networks({network: summaries(folder, seed, network, minutes) for network in arguments.network})
+    else:
+        report(summaries(folder, seed, None, minutes))
 
 
 if __name__ == "__main__":

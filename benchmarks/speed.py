@@ -196,7 +196,7 @@ def bench_train(work, project):
 
     small = Clips(clips, labels.boxes, project / "data/spectrograms", Image())
     for name, network, data, epochs in [
-        ("compact", "compact", small, 13),
+        ("swift", "swift", small, 13),
         ("YOLO11s", "yolo11s", published, 3),
     ]:
         with tempfile.TemporaryDirectory(dir=work) as state:

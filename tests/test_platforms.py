@@ -71,7 +71,7 @@ def test_recordings_of_one_name_on_several_drives_stay_apart(paths, names):
 
 
 def detector(folder):
-    return pretrain(Pretrain(minutes=0.5, epochs=1), "compact", Image(), folder)
+    return pretrain(Pretrain(minutes=0.5, epochs=1), "swift", Image(), folder)
 
 
 def splitter(folder):

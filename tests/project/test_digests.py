@@ -50,7 +50,7 @@ def test_a_change_reaches_just_the_stages_that_use_it(changed):
         edit(changed.package / file, old, new)
         assert changed() == stages, file
     for file, old, new, stage in [
-        ("models/network/compact.yaml", "reg_max: 8", "reg_max: 16", "train"),
+        ("models/network/swift.yaml", "reg_max: 1", "reg_max: 16", "train"),
         ("project/roles.py", "name != params.holdout", "True", "labels"),
         ("datasets/settings.py", 'default=["train", "test"]', 'default=["train"]', "clips"),
     ]:
@@ -65,7 +65,7 @@ def test_comments_docstrings_formatting_and_line_endings_change_nothing(changed)
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = "Other words."
         path.write_text(f"# A comment.\n{ast.unparse(tree)}\n", "utf-8", newline="\r\n")
-    edit(changed.package / "models/network/compact.yaml", "nc: 1", "# One class.\nnc: 1  # calls")
+    edit(changed.package / "models/network/swift.yaml", "nc: 1", "# One class.\nnc: 1  # calls")
     for path in [*changed.package.rglob("*.html"), *changed.package.rglob("*.yaml")]:
         path.write_text(path.read_text("utf-8"), "utf-8", newline="\r\n")
     assert changed() == set()
@@ -119,10 +119,10 @@ def test_a_replaced_init_file_reruns_init(init_project):
     def init_runs(*command):
         return "init" in stages_run(run("dvc", *command, "init", cwd=folder))
 
-    torch.save({"model": build("compact", Image())}, folder / "start.pt")
+    torch.save({"model": build("swift", Image())}, folder / "start.pt")
     commit(folder)
     assert init_runs("exp", "run", "-S", "train.init=start.pt") and not init_runs("repro")
-    torch.save({"model": (model := build("compact", Image()))}, folder / "start.pt")
+    torch.save({"model": (model := build("swift", Image()))}, folder / "start.pt")
     assert init_runs("repro")
     stored = torch.load(folder / "models/init/weights.pt", weights_only=False)["model"]
     assert torch.equal(stored.model[0].conv.weight, model.model[0].conv.weight)

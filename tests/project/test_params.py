@@ -74,12 +74,13 @@ def test_an_init_that_cannot_fit_is_refused(folder):
     for init, network, message in [
         ("text.pt", "compact", "damaged"),
         ("compact.pt", "yolo11s", "not a yolo11s network"),
+        ("compact.pt", "swift", "not a swift network"),
         ("models/release/model.pt", "compact", "the pipeline overwrites"),
     ]:
         set_params(folder, {"train.init": init, "train.network": network})
         with pytest.raises(CallboxError, match=f"train.init: .*{message}"):
             run_stage("check")
-    set_params(folder, {"train.init": "compact.pt"})
+    set_params(folder, {"train.init": "compact.pt", "train.network": "compact"})
     run_stage("check")
 
 

@@ -60,6 +60,7 @@ def test_stages_depend_only_on_the_source_they_use():
         for module in (
             "training/trainer.py",
             "models/network/compact.yaml",
+            "models/network/swift.yaml",
             "datasets/simulate/sites.py",
             "cli/calls.py",
             "project/roles.py",

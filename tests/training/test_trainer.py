@@ -20,7 +20,7 @@ from callbox.datasets.labelset import LabelSet
 from callbox.models.network import SWITCHES
 from callbox.models.network.batched import Batched
 from callbox.models.network.checkpoint import blend, load_checkpoint
-from callbox.models.network.model import Painter, build
+from callbox.models.network.model import Inference, Painter, build
 from callbox.models.schedule import Train
 from callbox.training.batches import Clips, collate
 from callbox.training.loss import Learner, with_own_bands
@@ -46,25 +46,27 @@ def same(a, b):
     )
 
 
-def score_gradients(boxes, masks):
-    """Of the loss, for each anchor of one clip: by rows of 32 at stride 8, and then those at stride 16."""
+def score_gradients(boxes, masks, network="compact"):
+    """Of the loss, for each of the finest cells of one clip, which are 8 bands high."""
     from ultralytics.cfg import get_cfg
 
     torch.manual_seed(0)
-    model = build("compact", Image(), Learner)
+    model = build(network, Image(), Learner)
     model.args = get_cfg()
     batch = collate([(np.random.default_rng(0).integers(0, 255, (256, 128), np.uint8), boxes, masks)])
     batch["img"] = Painter(Image())(batch["img"])
     outputs = []
     model.model[-1].register_forward_hook(lambda _, __, output: outputs.append(output["scores"]))
-    loss = model.loss(batch)[0].sum()
-    return torch.autograd.grad(loss, outputs[0])[0].flatten()[:512].reshape(16, 32).float().numpy()
+    loss, columns = model.loss(batch)[0].sum(), {"compact": 32, "swift": 64}[network]
+    return torch.autograd.grad(loss, outputs[0])[0].flatten()[: 16 * columns].reshape(16, -1).float().numpy()
 
 
-def test_a_mask_teaches_nothing_and_the_rest_as_before():
-    plain, masked = score_gradients(NONE, NONE), score_gradients(NONE, np.array([[40.0, 80, 18, 19]]))
-    hidden = np.zeros((16, 32), bool)
-    hidden[2, 5:10] = True
+@pytest.mark.parametrize(("network", "cells"), [("compact", np.s_[2, 5:10]), ("swift", np.s_[2, 10:20])])
+def test_a_mask_teaches_nothing_and_the_rest_as_before(network, cells):
+    masks = np.array([[40.0, 80, 18, 19]])
+    plain, masked = (score_gradients(NONE, regions, network) for regions in (NONE, masks))
+    hidden = np.zeros(plain.shape, bool)
+    hidden[cells] = True
     assert (plain > 0).all() and not masked[hidden].any()
     assert np.array_equal(masked[~hidden], plain[~hidden])
 
@@ -72,6 +74,18 @@ def test_a_mask_teaches_nothing_and_the_rest_as_before():
 def test_a_call_inside_a_mask_still_teaches():
     gradients = score_gradients(np.array([[40.0, 64, 16, 40]]), np.array([[0.0, 256, 0, 128]]))
     assert gradients[2:5, 5:8].any() and np.count_nonzero(gradients) == np.count_nonzero(gradients[2:5, 5:8])
+
+
+@pytest.mark.parametrize("network", ["swift", "compact"])
+def test_boxes_come_out_in_frames_and_bands(network):
+    model = build(network, Image()).eval()
+    for branch in model.model[-1].cv2:  # each box is then centred on its cell
+        torch.nn.init.zeros_(branch[-1].weight)
+    boxes = Inference(model, Image())(torch.zeros(1, 384, 128, dtype=torch.uint8))[0].detach().numpy()
+    centres = (boxes[:, [0, 2]] + boxes[:, [1, 3]]) / 2
+    half_a_cell = {"swift": [2, 4], "compact": [4, 4]}[network]
+    assert centres.min(axis=0) == pytest.approx(half_a_cell, abs=0.01)
+    assert (centres + half_a_cell).max(axis=0) == pytest.approx([384, 128], abs=0.01)
 
 
 def test_a_label_without_frequencies_takes_the_band_that_the_network_sees():
@@ -155,7 +169,7 @@ def test_a_killed_stage_resumes_under_dvc(project, tmp_path):
 
 
 def test_a_loss_that_is_no_number_stops_the_training(job, tmp_path):
-    model = build("compact", Image())
+    model = build("swift", Image())
     next(model.parameters()).data[0] = np.nan
     torch.save({"model": model}, tmp_path / "broken.pt")
     with pytest.raises(CallboxError, match="not a number in epoch 1"):

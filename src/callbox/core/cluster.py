@@ -30,6 +30,13 @@ WAKE_S = 0.5  # Windows notices Ctrl-C only between waits
 _OPENING = threading.Lock()  # so that a process's threads share one copy of a model
 
 
+class _Progress(tqdm):
+    """Only threads share it. tqdm's own lock is for processes, and starts one more to look after it."""
+
+
+_Progress.set_lock(threading.RLock())
+
+
 @dataclass(frozen=True)
 class Worker:
     """What one recording's work may use."""
@@ -74,7 +81,9 @@ def spread[Job, Result](
         return
     total, told, stopped = max(sum(sizes), 1), [0.0] * len(jobs), threading.Event()
     waiting = iter(sorted(range(len(jobs)), key=lambda k: -sizes[k]))
-    progress = tqdm(desc=title, total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", disable=None)
+    progress = _Progress(
+        desc=title, total=total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}", disable=None
+    )
 
     def advance(k: int, share: float) -> None:
         if stopped.is_set():

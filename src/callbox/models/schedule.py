@@ -9,7 +9,7 @@ from callbox.models.metadata import WindowSeconds
 
 
 class Train(Settings):
-    network: Literal["compact", "yolo11s"] = "compact"
+    network: Literal["swift", "compact", "yolo11s"] = "swift"
     init: Annotated[str, Field(min_length=1)] = "simulated"
     seed: Seed = 0
     epochs: Count = 10

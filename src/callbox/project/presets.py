@@ -40,7 +40,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "rule": {"method": "guided"},
         "rounds": {"round1": {"teacher": "calls"}},
         "release": {"labels": "round1"},
-        "train": {"disturbances": 0.2},
+        "train": {"disturbances": 0.5},
     },
     "demo": {
         "datasets": {name: {"level": site["labels"]} for name, site in DEMO_SITES.items()},

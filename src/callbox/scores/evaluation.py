@@ -17,6 +17,9 @@ from callbox.scores.matching import IOUS, Curve, Overlaps
 from callbox.spectrograms.read import Frames
 
 THRESHOLDS = np.arange(99, 0, -1) / 100
+# Were confidences chances, F1 would peak at a threshold of half that F1. They also hold an IoU of about 2/3.
+EXPECTED_THRESHOLD = 1 / 3  # of the best F1
+EXPECTED_AS_CALLS = 200  # so many validation calls weigh as much as that expectation
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,19 @@ class Evaluation:
         return {name: Curve(THRESHOLDS, reaching(confidence), matches[name], len(self.true)) for name in IOUS}
 
 
+def steady_best(curve: Curve) -> int:
+    """The entry with the best F1, drawn towards the expected one as far as few calls leave it to chance."""
+    thresholds = [curve.threshold[curve.best], EXPECTED_THRESHOLD * curve.f1.max()]
+    wanted = np.average(thresholds, weights=[curve.annotations, EXPECTED_AS_CALLS])
+    # An F1 that is lower by more than the error of a count shows that the expectation does not hold.
+    plausible = np.flatnonzero(curve.f1 >= curve.f1.max() * (1 - 1 / np.sqrt(curve.matches[curve.best] + 1)))
+    return int(plausible[np.abs(curve.threshold[plausible] - wanted).argmin()])
+
+
 def choose_threshold(detector: Detector, labels: LabelSet, spectrograms: Path) -> Metadata:
-    """The detector's metadata with the threshold that gives the best F1 at IoU 0.5 on validation."""
+    """The detector's metadata with a threshold from validation, and the F1 at IoU 0.5 that it gives."""
     curve = Evaluation.run(detector, *labels.validation(), spectrograms).curves()["iou50"]
-    best = {"threshold": float(curve.threshold[curve.best]), "val_f1_iou50": float(curve.f1[curve.best])}
+    entry = steady_best(curve)
+    chosen = {"threshold": float(curve.threshold[entry]), "val_f1_iou50": float(curve.f1[entry])}
     unscored = {} if labels.validates_on_calls else {"val_f1_iou50": None, "format": 2}
-    return detector.metadata.model_copy(update=best | unscored)
+    return detector.metadata.model_copy(update=chosen | unscored)

@@ -6,7 +6,7 @@ import torch
 from ultralytics.nn.tasks import DetectionModel
 from ultralytics.utils.tal import make_anchors
 
-from callbox.models.network.model import half_precision
+from callbox.models.network.model import frame_width, half_precision
 
 MIN_HEIGHT = 0.05  # of the image
 
@@ -21,7 +21,8 @@ class Learner(DetectionModel):
             preds = self.predict(batch["img"])
         self.criterion = self.criterion or self.init_criterion()
         batch = with_own_bands(self.criterion, preds, batch) if self.knows_bands else batch
-        return detection_loss(self.criterion, preds, batch)
+        widened = batch["masks"] * batch["masks"].new_tensor([frame_width(self)] * 2 + [1, 1])
+        return detection_loss(self.criterion, preds, {**batch, "masks": widened})
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

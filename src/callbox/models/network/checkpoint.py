@@ -83,7 +83,7 @@ def export(
 
 
 def save_checkpoint(model: DetectionModel, path: Path, metadata: Metadata | None = None) -> None:
-    """ultralytics' `YOLO(path)` opens it too. Weights that are only a start for training have no metadata."""
+    """In ultralytics' format. Weights that are only a start for training have no metadata."""
     checkpoint = {
         "model": model,
         "train_args": {"task": "detect"},

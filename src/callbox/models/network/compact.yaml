@@ -1,5 +1,4 @@
-# The default network, for 128 × 256 × 1 images. Rows are ultralytics' [from, repeats, module, arguments].
-# ONNX Runtime folds ReLU into each convolution and works on channels in groups of 16.
+# Like swift.yaml, but with more channels, and with square cells that are half as fine in time.
 nc: 1
 activation: nn.ReLU()
 reg_max: 8

@@ -8,7 +8,11 @@ from ultralytics.nn.tasks import DetectionModel, yaml_model_load
 
 from callbox.core.image import Image
 
-DEFINITIONS = {"compact": str(Path(__file__).with_name("compact.yaml")), "yolo11s": "yolo11s.yaml"}
+DEFINITIONS = {
+    "swift": str(Path(__file__).with_name("swift.yaml")),
+    "compact": str(Path(__file__).with_name("compact.yaml")),
+    "yolo11s": "yolo11s.yaml",
+}
 
 
 def build(network: str, image: Image, kind: type[DetectionModel] = DetectionModel) -> DetectionModel:
@@ -18,6 +22,12 @@ def build(network: str, image: Image, kind: type[DetectionModel] = DetectionMode
     model = kind(definition, ch=1 if image.colours == "grey" else 3, nc=1, verbose=False)
     model.names = {0: "call"}
     return model
+
+
+def frame_width(model: DetectionModel) -> float:
+    """A frame's width in the network's pixels, which are a band high: to ultralytics, cells are square."""
+    bands, frames = next(layer for layer in model.modules() if isinstance(layer, nn.Conv2d)).stride
+    return bands / frames
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:
@@ -55,8 +65,9 @@ class Inference(nn.Module):
 
     def __init__(self, model: DetectionModel, image: Image):
         super().__init__()
-        self.model, self.paint = model, Painter(image)
+        self.model, self.paint, self.frame_width = model, Painter(image), frame_width(model)
 
     def forward(self, levels: torch.Tensor) -> torch.Tensor:
         x, y, width, height, confidence = self.model(self.paint(levels))[0].unbind(1)
+        x, width = x / self.frame_width, width / self.frame_width
         return torch.stack([x - width / 2, x + width / 2, y - height / 2, y + height / 2, confidence], 2)
