@@ -17,9 +17,10 @@ from callbox.core.errors import CallboxError
 from callbox.core.geometry import EDGES
 from callbox.core.image import Image
 from callbox.datasets.labelset import LabelSet
+from callbox.models.metadata import Metadata
 from callbox.models.network import SWITCHES
 from callbox.models.network.batched import Batched
-from callbox.models.network.checkpoint import blend, load_checkpoint
+from callbox.models.network.checkpoint import blend, load_checkpoint, open_checkpoint, save_checkpoint
 from callbox.models.network.model import Inference, Painter, build
 from callbox.models.schedule import Train
 from callbox.training.batches import Clips, collate
@@ -86,6 +87,13 @@ def test_boxes_come_out_in_frames_and_bands(network):
     half_a_cell = {"swift": [2, 4], "compact": [4, 4]}[network]
     assert centres.min(axis=0) == pytest.approx(half_a_cell, abs=0.01)
     assert (centres + half_a_cell).max(axis=0) == pytest.approx([384, 128], abs=0.01)
+
+
+@pytest.mark.parametrize(("network", "format"), [("swift", 3), ("compact", 1)])
+def test_a_checkpoint_that_an_older_callbox_would_misread_has_a_newer_format(network, format, tmp_path):
+    metadata = Metadata(spectrogram=Image(), window_s=3, threshold=0.5, val_f1_iou50=1)
+    save_checkpoint(build(network, Image()), tmp_path / "model.pt", metadata)
+    assert open_checkpoint(tmp_path / "model.pt")[1].format == format
 
 
 def test_a_label_without_frequencies_takes_the_band_that_the_network_sees():

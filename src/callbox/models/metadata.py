@@ -13,7 +13,8 @@ from callbox.core.image import FRAME_S, STEP_S, Image
 from callbox.core.settings import Settings, Share
 
 # Format 2 adds splitters, and detectors without a validation F1. Other detectors are still written as 1.
-FORMAT = 2
+# Format 3 is a model.pt whose cells are not square. Its times need scaling, which its model.onnx includes.
+FORMAT = 3
 KEY = "callbox"
 
 # From uint8 levels of shape (1, frames, bands) to rows of left, right, top, bottom and confidence, of shape

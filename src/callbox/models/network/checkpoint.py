@@ -19,7 +19,7 @@ from callbox.models.integrity import SEAL_KEY, UNSEALED, check_archive, sealed
 from callbox.models.metadata import INPUT, KEY, OUTPUT, Metadata, Network, not_a_model, read_metadata
 from callbox.models.network.batched import Batched
 from callbox.models.network.devices import describe, usable_devices
-from callbox.models.network.model import Inference
+from callbox.models.network.model import Inference, frame_width
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -84,6 +84,8 @@ def export(
 
 def save_checkpoint(model: DetectionModel, path: Path, metadata: Metadata | None = None) -> None:
     """In ultralytics' format. Weights that are only a start for training have no metadata."""
+    if metadata and frame_width(model) != 1:
+        metadata = metadata.model_copy(update={"format": 3})
     checkpoint = {
         "model": model,
         "train_args": {"task": "detect"},
