@@ -23,4 +23,5 @@ head:
   - [-1, 1, nn.Upsample, [null, 2, nearest]]
   - [[-1, 2], 1, Concat, [1]]
   - [-1, 1, Conv, [32, 1]]  # 14: 8 × 4
-  - [[14, 11, 7], 1, Detect, [nc]]
+  - [7, 1, Conv, [80, 3, 2]]  # 15: 64 × 32, for calls of a second and more
+  - [[14, 11, 7, 15], 1, Detect, [nc]]
