@@ -18,8 +18,8 @@ def with_borrowed_examples(guide: Guide, calls: pd.DataFrame, store: Store) -> G
 
     `calls` are as `training_calls` gives them. A call length that the user has given prevails.
     """
-    names = pd.Series(guide.names, dtype="str").drop(guide.examples.label, errors="ignore")
-    wanted = names[names != ""].map(folded).rename_axis("label").reset_index(name="name")
+    lacking = pd.Series(guide.names, dtype="str").drop(guide.examples.label, errors="ignore")
+    wanted = lacking[lacking != ""].map(folded).rename_axis("label").reset_index(name="name")
     lent = calls.assign(name=calls["label"].map(folded))[calls["drawn"]].drop(columns="label")
     lent = lent.merge(wanted, on="name")
     if guide.call_length_s or lent.empty:
