@@ -11,7 +11,7 @@ import callbox
 from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
 from callbox.models.shipped import SPLITTER
-from callbox.scores.evaluation import Evaluation
+from callbox.scores.evaluation import Evaluation, steady_best
 
 QUICK = {"train.init": "random", "train.batch": 4, "train.epochs": 30, "baselines": []}
 
@@ -70,7 +70,7 @@ def test_the_threshold_comes_from_refined_calls_that_did_not_train(bouts_project
     assert sorted(calls["start_s"]) == pytest.approx(sorted(table["start_s"]), abs=0.01)
     detector = Detector.open(bouts_project / "models/round1/model.onnx")
     curve = Evaluation.run(detector, spans, calls, bouts_project / "data/spectrograms").curves()["iou50"]
-    assert summary(bouts_project)["round1"]["threshold"] == curve.threshold[curve.best]
+    assert summary(bouts_project)["round1"]["threshold"] == curve.threshold[steady_best(curve)]
 
 
 def test_call_labels_fine_tune_the_splitter_once(bouts_project, sites, tmp_path):
