@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from callbox.core.image import FRAME_S, Image
 from callbox.inference.detector import Detector
-from callbox.inference.fusion import _chains, fuse, lowest_needed, windows
+from callbox.inference.fusion import _chains, fuse, windows
 from callbox.models.metadata import Metadata
 
 
@@ -57,14 +57,25 @@ def test_fusion_keeps_recordings_apart():
 @given(st.integers(0, 2**32), st.floats(0.001, 1), st.floats(0.001, 1))
 def test_filtering_at_a_confidence_equals_running_at_it(seed, one, other):
     rng, (low, high) = np.random.default_rng(seed), sorted([one, other])
-    start_s, low_hz = rng.uniform(0, 10, 80), rng.uniform(1000, 2000, 80)
-    edges = [start_s, start_s + rng.exponential(0.8, 80), low_hz, low_hz + rng.uniform(500, 3000, 80)]
-    boxes = np.column_stack([*edges, rng.random(80) ** 3])
+    left, top = rng.uniform(0, 900, 200), rng.uniform(40, 60, 200)
+    edges = [left, left + rng.exponential(70, 200), top, top + rng.uniform(10, 40, 200)]
+    anchors = np.column_stack([*edges, rng.random(200) ** 3]).astype(np.float32)
+    anchors[0, 4] = high - 0.00004  # it is written as `high`, or just below
+    metadata = Metadata(spectrogram=Image(), window_s=12, threshold=0.5, val_f1_iou50=0)
+    detector = Detector(lambda levels: anchors[None], metadata)
 
     def run(conf):
-        return fuse(boxes[boxes[:, 4] >= lowest_needed(conf)], conf)[0]
+        return fuse(detector.in_windows([np.zeros((2000, 128), np.uint8)], 2000 * FRAME_S, conf), conf)[0]
 
     assert run(low)[run(low)[:, 4] >= high].tolist() == run(high).tolist()
+
+
+def test_a_piece_below_the_confidence_still_completes_its_call():
+    anchors = np.array([[[0, 150, 40, 60, 0.6], [110, 250, 40, 60, 0.3], [20, 30, 80, 90, 0.3]]])
+    metadata = Metadata(spectrogram=Image(), window_s=3, threshold=0.5, val_f1_iou50=0)
+    unfused = Detector(lambda levels: anchors, metadata).in_windows([np.zeros((256, 128), np.uint8)], 3, 0.5)
+    (call,) = fuse(unfused, 0.5)[0]
+    assert len(unfused) == 2 and call[:2] / FRAME_S == pytest.approx([0, 250], abs=0.01)
 
 
 @given(st.integers(3, 2000), st.integers(10, 800), st.sampled_from([3, 12]))

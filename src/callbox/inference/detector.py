@@ -13,7 +13,7 @@ from callbox.core.errors import CallboxError
 from callbox.core.geometry import survivors
 from callbox.core.image import FRAME_S, Image, frame_count, padded
 from callbox.core.parallel import ordered_map
-from callbox.inference.fusion import Window, windows
+from callbox.inference.fusion import CONFIDENCE_DECIMALS, Window, may_be_piece, windows
 from callbox.models.integrity import check_answers
 from callbox.models.loading import has_gpu, is_checkpoint, open_model
 from callbox.models.metadata import Metadata, Network
@@ -23,14 +23,20 @@ MIN_PIXELS = 0.25
 MIN_LENGTH_S = 0.001
 
 
-def decode(anchors: np.ndarray, frames: int, image: Image, conf: float) -> np.ndarray:
-    """The network's output for one window, of which `frames` are not padding, as detections."""
-    found = anchors[anchors[:, 4] >= conf].astype(float)
+def decode(anchors: np.ndarray, frames: int, image: Image, conf: float, pieces: bool = False) -> np.ndarray:
+    """The network's output for one window, of which `frames` are not padding, as detections.
+
+    With `pieces`, those of long calls count below `conf` too. They compete only with each other, so that
+    the many short boxes that are as weak change nothing, and need no suppression.
+    """
+    is_piece = pieces & may_be_piece((anchors[:, 1] - anchors[:, 0]) * FRAME_S, anchors[:, 4])
+    rows = np.flatnonzero(is_piece | (anchors[:, 4] >= conf))
+    found = anchors[rows].astype(float)
     if not len(found):
         return found
     pixels = found[:, :4].clip(0, [frames, frames, image.bands, image.bands])
     visible = np.flatnonzero((pixels[:, 1::2] - pixels[:, ::2]).min(axis=1) >= MIN_PIXELS)
-    kept = visible[survivors(pixels[visible], found[visible, 4], NMS_IOU)]
+    kept = visible[survivors(pixels[visible], found[visible, 4], NMS_IOU, is_piece[rows[visible]])]
     return np.column_stack([image.from_pixels(pixels[kept]), found[kept, 4]])
 
 
@@ -64,21 +70,24 @@ class Detector:
         """Another machine opens the file itself, once."""
         return _reopened, (self.path, self.metadata)
 
-    def in_window(self, frames: np.ndarray, length: int, start_s: float, conf: float) -> np.ndarray:
+    def in_window(
+        self, frames: np.ndarray, length: int, start_s: float, conf: float, pieces: bool = False
+    ) -> np.ndarray:
         """Every box in `frames`, padded to `length`, with times that begin at `start_s`."""
         anchors = self.network(padded(frames, length)[None])[0]
-        found = decode(anchors, len(frames), self.metadata.spectrogram, conf)
+        found = decode(anchors, len(frames), self.metadata.spectrogram, conf, pieces)
         found[:, :2] += start_s
         return found
 
     def in_windows(
         self, blocks: Iterable[np.ndarray], duration_s: float, conf: float, threads: int = 1
     ) -> np.ndarray:
-        """Detect in each window of a recording, whose frames are in `blocks`. The boxes are not yet fused."""
+        """The boxes from which `fuse` gives the calls from `conf`. The recording's frames are in `blocks`."""
+        lowest = conf - 10**-CONFIDENCE_DECIMALS  # which may be rounded up to it
 
         def look(part: tuple[Window, np.ndarray]) -> np.ndarray:
             window, levels = part
-            found = self.in_window(levels, window.length, window.first * FRAME_S, conf)
+            found = self.in_window(levels, window.length, window.first * FRAME_S, lowest, pieces=True)
             return found[window.keeps(found)]
 
         frames, length = int(frame_count(duration_s)), self.metadata.window_frames

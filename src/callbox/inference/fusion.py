@@ -25,6 +25,7 @@ PIECE_S, PIECE_CONFIDENCE = 1.0, 0.01
 JOIN_OVERLAP_S, JOIN_FREQUENCY_IOU, JOIN_CONFIDENCE_RATIO = 0.25, 0.5, 0.33
 SAME_CALL_IOU, NESTED_SHARE = 0.4, 0.8
 PHRASE_FREQUENCY_IOU = 0.5
+CONFIDENCE_DECIMALS = 4
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ def windows(frames: int, length: int = CLIP_FRAMES) -> Iterator[Window]:
         )
 
 
-def lowest_needed(conf: float) -> float:
-    """The confidence from which `fuse` needs the windows' boxes, to give the calls from `conf`."""
-    return min(conf / 2, PIECE_CONFIDENCE)
+def may_be_piece(length_s: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+    """Whether each box may be joined to others. `fuse` needs these even below its `conf`."""
+    return at_least(length_s, PIECE_S) & (confidence >= PIECE_CONFIDENCE)
 
 
 def fuse(
@@ -85,7 +86,7 @@ def fuse(
 
 
 def rounded(calls: np.ndarray) -> np.ndarray:
-    return np.hstack([calls[:, :2].round(6), calls[:, 2:4].round(1), calls[:, 4:].round(4)])
+    return np.hstack([calls[:, :2].round(6), calls[:, 2:4].round(1), calls[:, 4:].round(CONFIDENCE_DECIMALS)])
 
 
 def _sameness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -95,7 +96,7 @@ def _sameness(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _pieces(boxes: np.ndarray, recording: np.ndarray) -> Pairs:
     """The pairs of long boxes in one band that overlap, and are about as confident."""
-    rows = np.flatnonzero(at_least(boxes[:, 1] - boxes[:, 0], PIECE_S) & (boxes[:, 4] >= PIECE_CONFIDENCE))
+    rows = np.flatnonzero(may_be_piece(boxes[:, 1] - boxes[:, 0], boxes[:, 4]))
     i, j = (rows[side] for side in simultaneous_within(boxes[rows, :4], recording[rows]))
     a, b = boxes[i], boxes[j]
     common = intersection(a[:, :4], b[:, :4])

@@ -12,7 +12,7 @@ from callbox.core.errors import CallboxError
 from callbox.core.files import as_text
 from callbox.core.image import frame_count
 from callbox.inference.detector import Detector
-from callbox.inference.fusion import fuse, lowest_needed
+from callbox.inference.fusion import fuse
 from callbox.spectrograms.compute import spectrogram_blocks
 
 
@@ -31,7 +31,7 @@ def detect_recording(
         recording = open_recording(path, channel)
         blocks = spectrogram_blocks(recording, detector.metadata.spectrogram, worker.threads)
         counted = worker.counting(blocks, int(frame_count(recording.duration_s)))
-        unfused = detector.in_windows(counted, recording.duration_s, lowest_needed(conf), worker.threads)
+        unfused = detector.in_windows(counted, recording.duration_s, conf, worker.threads)
     except CallboxError as error:
         return Outcome("failed", math.nan, np.empty((0, 5)), as_text(str(error)))
     except OSError as error:

@@ -11,7 +11,7 @@ from callbox.core.geometry import EDGES, stacked
 from callbox.core.parallel import cores, ordered_map, threads_each
 from callbox.datasets.labelset import LabelSet
 from callbox.inference.detector import Detector
-from callbox.inference.fusion import fuse, lowest_needed
+from callbox.inference.fusion import fuse
 from callbox.models.metadata import Metadata
 from callbox.scores.matching import IOUS, Curve, Overlaps
 from callbox.spectrograms.read import Frames
@@ -40,7 +40,7 @@ class Evaluation:
 
         def look(span: int) -> np.ndarray:
             return detector.in_windows(
-                [frames[span]], durations_s[span], lowest_needed(THRESHOLDS[-1]), threads_each(len(spans))
+                [frames[span]], durations_s[span], THRESHOLDS[-1], threads_each(len(spans))
             )
 
         unfused, span = stacked(list(ordered_map(look, range(len(spans)), cores())), 5)
